@@ -35,7 +35,7 @@ linters:
             - {pkg: github.com/sparkgap/sparkgap/adopter, desc: the judge shares no logic with a remedy}
             - {pkg: github.com/sparkgap/sparkgap/observer, desc: the judge shares no logic with a remedy}
         models-are-independent:
-          files: ["**/internal/models/**", "**/fakesubmit/**"]
+          files: ["**/internal/systems/**", "**/fakesubmit/**"]
           deny:
             - {pkg: github.com/sparkgap/sparkgap/reaper, desc: a model shares no logic with a remedy}
             - {pkg: github.com/sparkgap/sparkgap/adopter, desc: a model shares no logic with a remedy}

@@ -7,7 +7,7 @@ export SPARKGAP_TEST_BINARY := $(CURDIR)/bin/sparkgap
 
 NAME := crash-after-pod
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-LDFLAGS = -s -w -X github.com/sparkgap/sparkgap/internal/version.release=$(VERSION)
+LDFLAGS = -s -w -X github.com/sparkgap/sparkgap/internal/cmdkit/version.release=$(VERSION)
 TAGS := real,crd,chaosmesh,bench
 # "make lint" runs vet.
 GO_TEST := go test -vet=off -count=1 -timeout=30m -ldflags='-s -w'
@@ -73,7 +73,7 @@ lint: bin/tools/golangci-lint bin/tools/actionlint
 
 generate:
 	$(GO_TEST) ./internal/cli -run TestGeneratedDocs -update
-	$(GO_TEST) ./internal/scenario -run TestSchemaIsCurrent -update-schema
+	$(GO_TEST) ./internal/harness/scenario -run TestSchemaIsCurrent -update-schema
 
 bench: bench-harness bench-explore bench-reaper
 

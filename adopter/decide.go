@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/sparkgap/sparkgap/internal/guard/repair"
+	"github.com/sparkgap/sparkgap/internal/remedy/repair"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 

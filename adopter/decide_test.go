@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sparkgap/sparkgap/adopter"
-	gt "github.com/sparkgap/sparkgap/internal/guard/guardtest"
+	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 

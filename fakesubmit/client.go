@@ -15,7 +15,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/sparkgap/sparkgap/internal/plain"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 )
 
 // client sends requests as Spark's fabric8 client does. It is plain HTTP because client-go's typed clients have their

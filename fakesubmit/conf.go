@@ -16,7 +16,7 @@ import (
 
 	"github.com/magiconair/properties"
 
-	"github.com/sparkgap/sparkgap/internal/plain"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 )
 
 // conf is a set of Spark properties.

@@ -10,8 +10,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/plain"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 )
 
 // Run does what spark-submit would do with args, and logs to stderr as spark-submit does. Besides spark-submit's own

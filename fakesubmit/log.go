@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/sparkgap/sparkgap/internal/plain"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 )
 
 // logger writes lines in the layout of Spark's default log4j configuration.

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 	"github.com/sparkgap/sparkgap/internal/spark"
-	"github.com/sparkgap/sparkgap/internal/suggest"
 )
 
 const volumesPrefix = "spark.kubernetes.driver.volumes."

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/sparkgap/sparkgap/internal/guard/repair"
 	"github.com/sparkgap/sparkgap/internal/redact"
+	"github.com/sparkgap/sparkgap/internal/remedy/repair"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 

@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
-	gt "github.com/sparkgap/sparkgap/internal/guard/guardtest"
-	"github.com/sparkgap/sparkgap/internal/guard/journal"
+	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
+	"github.com/sparkgap/sparkgap/internal/remedy/journal"
 	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 	"github.com/sparkgap/sparkgap/observer"

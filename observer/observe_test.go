@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	gt "github.com/sparkgap/sparkgap/internal/guard/guardtest"
+	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 

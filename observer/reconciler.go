@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/sparkgap/sparkgap/internal/guard/journal"
-	"github.com/sparkgap/sparkgap/internal/guard/kube"
-	"github.com/sparkgap/sparkgap/internal/guard/repair"
+	"github.com/sparkgap/sparkgap/internal/remedy/journal"
+	"github.com/sparkgap/sparkgap/internal/remedy/kube"
+	"github.com/sparkgap/sparkgap/internal/remedy/repair"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 

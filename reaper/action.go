@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/sparkgap/sparkgap/internal/guard/journal"
-	"github.com/sparkgap/sparkgap/internal/guard/kube"
+	"github.com/sparkgap/sparkgap/internal/remedy/journal"
+	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 )
 
 // Action is what is done to a wedged pod.

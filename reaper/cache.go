@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/sparkgap/sparkgap/internal/guard/kube"
+	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 

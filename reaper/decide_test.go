@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	gt "github.com/sparkgap/sparkgap/internal/guard/guardtest"
+	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
 	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/reaper"
 )

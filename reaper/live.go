@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/sparkgap/sparkgap/internal/guard/journal"
-	"github.com/sparkgap/sparkgap/internal/guard/kube"
+	"github.com/sparkgap/sparkgap/internal/remedy/journal"
+	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 

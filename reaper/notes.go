@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/sparkgap/sparkgap/internal/guard/kube"
+	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 )
 
 // note is what the reaper remembers of a suspect between two looks. Losing it costs time and nothing else.

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/sparkgap/sparkgap/internal/guard/journal"
-	"github.com/sparkgap/sparkgap/internal/guard/kube"
-	"github.com/sparkgap/sparkgap/internal/suggest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
+	"github.com/sparkgap/sparkgap/internal/remedy/journal"
+	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 )
 
 // Options configures a Reconciler.

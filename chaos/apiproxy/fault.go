@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sparkgap/sparkgap/internal/suggest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 

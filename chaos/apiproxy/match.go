@@ -6,7 +6,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/sparkgap/sparkgap/internal/suggest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 

@@ -18,7 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/sparkgap/sparkgap/internal/pki"
+	"github.com/sparkgap/sparkgap/internal/host/pki"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 

@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/sparkgap/sparkgap/clusters"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 	"github.com/sparkgap/sparkgap/internal/kube"
-	"github.com/sparkgap/sparkgap/internal/suggest"
 )
 
 // Fault names a way to break a node.

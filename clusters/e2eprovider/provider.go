@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/e2e-framework/support"
 
 	"github.com/sparkgap/sparkgap/clusters/local"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/kube"
-	"github.com/sparkgap/sparkgap/internal/proc"
 )
 
 // NewProvider returns a provider for one cluster, which ends with the test process at the latest. WithVersion takes a

@@ -17,8 +17,8 @@ import (
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/clusters/existing"
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/proc"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 )
 

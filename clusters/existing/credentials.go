@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/sparkgap/sparkgap/internal/suggest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 )
 
 // requestTimeout bounds a request that has no deadline of its own.

@@ -17,9 +17,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/sparkgap/sparkgap/clusters"
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/plain"
-	"github.com/sparkgap/sparkgap/internal/standin"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/host/standin"
 )
 
 // Options says which cluster to borrow, and how pods must look there. Context and Image are required.

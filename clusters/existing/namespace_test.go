@@ -13,7 +13,7 @@ import (
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/clusters/existing"
-	"github.com/sparkgap/sparkgap/internal/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/kube"
 )
 

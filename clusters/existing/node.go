@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sparkgap/sparkgap/clusters"
-	"github.com/sparkgap/sparkgap/internal/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/kube"
 )
 

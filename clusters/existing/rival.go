@@ -11,8 +11,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 	"github.com/sparkgap/sparkgap/internal/kube"
-	"github.com/sparkgap/sparkgap/internal/plain"
 )
 
 // Rival implements clusters.Borrowed. Whatever it is called, an operator needs the right to write its applications'

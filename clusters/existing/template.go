@@ -13,7 +13,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
-	"github.com/sparkgap/sparkgap/internal/plain"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 )
 
 func readTemplate(path string) (corev1.PodTemplateSpec, error) {

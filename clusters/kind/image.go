@@ -12,11 +12,11 @@ import (
 	"sigs.k8s.io/kind/pkg/apis/config/defaults"
 	"sigs.k8s.io/kind/pkg/cluster"
 
-	"github.com/sparkgap/sparkgap/internal/engine"
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/fetch"
-	"github.com/sparkgap/sparkgap/internal/proc"
-	"github.com/sparkgap/sparkgap/internal/suggest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
+	"github.com/sparkgap/sparkgap/internal/host/engine"
+	"github.com/sparkgap/sparkgap/internal/host/fetch"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
 )
 
 // network is the engine's network that kind creates and never removes.

@@ -22,10 +22,10 @@ import (
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
 	"github.com/sparkgap/sparkgap/clusters"
-	"github.com/sparkgap/sparkgap/internal/engine"
+	"github.com/sparkgap/sparkgap/internal/host/engine"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
+	"github.com/sparkgap/sparkgap/internal/host/standin"
 	"github.com/sparkgap/sparkgap/internal/kube"
-	"github.com/sparkgap/sparkgap/internal/proc"
-	"github.com/sparkgap/sparkgap/internal/standin"
 )
 
 const readyTimeout = 5 * time.Minute

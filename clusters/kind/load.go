@@ -11,8 +11,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/sparkgap/sparkgap/internal/proc"
-	"github.com/sparkgap/sparkgap/internal/standin"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
+	"github.com/sparkgap/sparkgap/internal/host/standin"
 )
 
 // LoadImage copies an image from the engine onto every node.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/sparkgap/sparkgap/internal/proc"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
 )
 
 // component is one of the cluster's programs. If it exits without being stopped, the cluster is dead.

@@ -13,10 +13,10 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/sparkgap/sparkgap/internal/host/pki"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
+	"github.com/sparkgap/sparkgap/internal/host/relay"
 	"github.com/sparkgap/sparkgap/internal/kube"
-	"github.com/sparkgap/sparkgap/internal/pki"
-	"github.com/sparkgap/sparkgap/internal/proc"
-	"github.com/sparkgap/sparkgap/internal/relay"
 )
 
 // One certificate serves etcd and the API server, signs service account tokens, and is every component's identity.

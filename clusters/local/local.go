@@ -19,10 +19,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/sparkgap/sparkgap/clusters"
-	"github.com/sparkgap/sparkgap/internal/fetch"
+	"github.com/sparkgap/sparkgap/internal/host/fetch"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
+	"github.com/sparkgap/sparkgap/internal/host/userns"
 	"github.com/sparkgap/sparkgap/internal/kube"
-	"github.com/sparkgap/sparkgap/internal/proc"
-	"github.com/sparkgap/sparkgap/internal/userns"
 )
 
 const startTimeout = 3 * time.Minute

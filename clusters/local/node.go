@@ -15,9 +15,9 @@ import (
 
 	"github.com/sparkgap/sparkgap/clusters"
 	"github.com/sparkgap/sparkgap/clusters/local/internal/hollow"
+	"github.com/sparkgap/sparkgap/internal/host/relay"
+	"github.com/sparkgap/sparkgap/internal/host/userns"
 	"github.com/sparkgap/sparkgap/internal/kube"
-	"github.com/sparkgap/sparkgap/internal/relay"
-	"github.com/sparkgap/sparkgap/internal/userns"
 )
 
 // kubeletRoot is a small tmpfs in each node's mount namespace.

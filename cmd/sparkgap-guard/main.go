@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/sparkgap/sparkgap/internal/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/guard"
 )
 

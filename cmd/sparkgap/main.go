@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/sparkgap/sparkgap/internal/cli"
-	"github.com/sparkgap/sparkgap/internal/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 )
 
 func main() {

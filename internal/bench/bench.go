@@ -13,7 +13,7 @@ import (
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/clusters/local"
-	"github.com/sparkgap/sparkgap/internal/proc"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
 )
 
 type run struct {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sparkgap/sparkgap/internal/version"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/version"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/sparkgap/sparkgap/clusters/local"
 	"github.com/sparkgap/sparkgap/internal/bench"
-	"github.com/sparkgap/sparkgap/internal/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 )
 
 type benchFlags struct {

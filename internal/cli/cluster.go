@@ -14,9 +14,9 @@ import (
 	"github.com/sparkgap/sparkgap/clusters"
 	"github.com/sparkgap/sparkgap/clusters/kind"
 	"github.com/sparkgap/sparkgap/clusters/local"
-	"github.com/sparkgap/sparkgap/internal/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/kube"
-	"github.com/sparkgap/sparkgap/internal/proc"
 )
 
 func newCluster() *cobra.Command {

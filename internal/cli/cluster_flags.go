@@ -13,10 +13,10 @@ import (
 	"github.com/sparkgap/sparkgap/clusters"
 	"github.com/sparkgap/sparkgap/clusters/kind"
 	"github.com/sparkgap/sparkgap/clusters/local"
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/fetch"
-	"github.com/sparkgap/sparkgap/internal/scenario"
-	"github.com/sparkgap/sparkgap/internal/suggest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/host/fetch"
 )
 
 // binaryFlags choose the local cluster's Kubernetes.

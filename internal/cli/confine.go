@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sparkgap/sparkgap/internal/confine"
+	"github.com/sparkgap/sparkgap/internal/host/confine"
 )
 
 func newConfine() *cobra.Command {

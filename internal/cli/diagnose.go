@@ -17,12 +17,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 	"github.com/sparkgap/sparkgap/internal/diagnose"
-	"github.com/sparkgap/sparkgap/internal/dump"
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/plain"
+	"github.com/sparkgap/sparkgap/internal/diagnose/dump"
 	"github.com/sparkgap/sparkgap/internal/redact"
-	"github.com/sparkgap/sparkgap/internal/suggest"
 	"github.com/sparkgap/sparkgap/reaper"
 )
 

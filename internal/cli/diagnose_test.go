@@ -11,12 +11,12 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/diagnose"
-	"github.com/sparkgap/sparkgap/internal/exit"
 )
 
 const (
-	diagnoseDumps = "../dump/testdata/"
+	diagnoseDumps = "../diagnose/dump/testdata/"
 	diagnoseAt    = "--at=2026-12-25T04:00:00Z"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/scenario"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/verify"
 )
 

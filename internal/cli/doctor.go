@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sparkgap/sparkgap/internal/actors"
-	"github.com/sparkgap/sparkgap/internal/engine"
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/fetch"
-	"github.com/sparkgap/sparkgap/internal/plain"
-	"github.com/sparkgap/sparkgap/internal/userns"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/harness/actors"
+	"github.com/sparkgap/sparkgap/internal/host/engine"
+	"github.com/sparkgap/sparkgap/internal/host/fetch"
+	"github.com/sparkgap/sparkgap/internal/host/userns"
 )
 
 // probe checks one prerequisite. It returns what it found, or an error that names the cure.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sparkgap/sparkgap/clusters"
 	"github.com/sparkgap/sparkgap/clusters/existing"
-	"github.com/sparkgap/sparkgap/internal/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 )
 
 // existingFlags are the flags of --cluster existing.

@@ -7,7 +7,7 @@ import (
 	"github.com/onsi/gomega"
 	"github.com/spf13/pflag"
 
-	"github.com/sparkgap/sparkgap/internal/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 )
 
 func TestExistingFlags(t *testing.T) {

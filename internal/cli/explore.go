@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sparkgap/sparkgap/internal/actors"
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/explore"
-	"github.com/sparkgap/sparkgap/internal/plain"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/harness/actors"
+	"github.com/sparkgap/sparkgap/internal/harness/explore"
+	"github.com/sparkgap/sparkgap/internal/harness/runner"
 	"github.com/sparkgap/sparkgap/internal/redact"
-	"github.com/sparkgap/sparkgap/internal/runner"
 	"github.com/sparkgap/sparkgap/verify"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/sparkgap/sparkgap/internal/explore"
+	"github.com/sparkgap/sparkgap/internal/harness/explore"
 	"github.com/sparkgap/sparkgap/verify"
 )
 

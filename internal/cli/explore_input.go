@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sparkgap/sparkgap/internal/explore"
+	"github.com/sparkgap/sparkgap/internal/harness/explore"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/kube"
-	"github.com/sparkgap/sparkgap/internal/scenario"
 )
 
 // read checks the command line and reads the files that it names. It reports every mistake at once.

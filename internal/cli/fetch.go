@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sparkgap/sparkgap/internal/actors"
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/scenario"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/harness/actors"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 )
 
 // newFetch is for the Makefile, which runs kind where there is no network.

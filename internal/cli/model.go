@@ -15,12 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/models/apache"
-	"github.com/sparkgap/sparkgap/internal/models/kyuubi"
-	"github.com/sparkgap/sparkgap/internal/models/loop"
-	"github.com/sparkgap/sparkgap/internal/models/pr2932"
-	"github.com/sparkgap/sparkgap/internal/suggest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
+	apache "github.com/sparkgap/sparkgap/internal/systems/apache/model"
+	"github.com/sparkgap/sparkgap/internal/systems/kubeflow/pr2932"
+	kyuubi "github.com/sparkgap/sparkgap/internal/systems/kyuubi/model"
+	"github.com/sparkgap/sparkgap/internal/systems/loop"
 )
 
 func newModel() *cobra.Command {

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/sparkgap/sparkgap/internal/actors"
-	"github.com/sparkgap/sparkgap/internal/fetch"
+	"github.com/sparkgap/sparkgap/internal/harness/actors"
+	"github.com/sparkgap/sparkgap/internal/host/fetch"
 )
 
 // bindPrograms adds the flags that choose the programs behind the builtin actors.

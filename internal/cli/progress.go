@@ -7,11 +7,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sparkgap/sparkgap/internal/plain"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/harness/runner"
 	"github.com/sparkgap/sparkgap/internal/redact"
-	"github.com/sparkgap/sparkgap/internal/rundir"
-	"github.com/sparkgap/sparkgap/internal/runner"
-	"github.com/sparkgap/sparkgap/internal/timeline"
+	"github.com/sparkgap/sparkgap/internal/report/timeline"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 

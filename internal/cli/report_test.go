@@ -9,15 +9,15 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/rundir"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 )
 
 // savedRuns moves to a directory that holds copies of the stored run: good ones, and ones damaged as their names say.
 func savedRuns(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
 	for _, name := range []string{"out/a", "out/b", "newer", "newer-history", "truncated", "cut-history", "partial", "forged"} {
-		g.Expect(os.CopyFS(filepath.Join(dir, name), os.DirFS("../bundle/testdata/v1/crash-after-pod"))).To(Succeed())
+		g.Expect(os.CopyFS(filepath.Join(dir, name), os.DirFS("../report/bundle/testdata/v1/crash-after-pod"))).To(Succeed())
 	}
 	t.Chdir(dir)
 	edit := func(file string, change func(string) string) {

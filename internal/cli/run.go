@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sparkgap/sparkgap/clusters"
-	"github.com/sparkgap/sparkgap/internal/actors"
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/rundir"
-	"github.com/sparkgap/sparkgap/internal/runner"
-	"github.com/sparkgap/sparkgap/internal/scenario"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/harness/actors"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/harness/runner"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 )
 
 type runFlags struct {

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/internal/report"
-	"github.com/sparkgap/sparkgap/internal/rundir"
 	"github.com/sparkgap/sparkgap/verify"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sparkgap/sparkgap/internal/bundle"
-	"github.com/sparkgap/sparkgap/internal/rundir"
-	"github.com/sparkgap/sparkgap/internal/scenario"
-	"github.com/sparkgap/sparkgap/internal/suggest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/report/bundle"
 )
 
 // selection holds the flags that say which scenarios run, and in what form.

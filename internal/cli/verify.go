@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sparkgap/sparkgap/internal/bundle"
-	"github.com/sparkgap/sparkgap/internal/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/report"
+	"github.com/sparkgap/sparkgap/internal/report/bundle"
 	"github.com/sparkgap/sparkgap/internal/report/scrub"
-	"github.com/sparkgap/sparkgap/internal/rundir"
-	"github.com/sparkgap/sparkgap/internal/suggest"
 )
 
 func newVerify() *cobra.Command {

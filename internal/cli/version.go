@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sparkgap/sparkgap/internal/version"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/version"
 )
 
 func newVersion() *cobra.Command {

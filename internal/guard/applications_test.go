@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
-	"github.com/sparkgap/sparkgap/internal/exit"
-	gt "github.com/sparkgap/sparkgap/internal/guard/guardtest"
-	"github.com/sparkgap/sparkgap/internal/guard/kube"
-	"github.com/sparkgap/sparkgap/internal/models/apache"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
+	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 	"github.com/sparkgap/sparkgap/internal/spark"
+	apache "github.com/sparkgap/sparkgap/internal/systems/apache/model"
 )
 
 func (r *rig) installCRDs() {

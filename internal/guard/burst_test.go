@@ -6,8 +6,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	gt "github.com/sparkgap/sparkgap/internal/guard/guardtest"
-	"github.com/sparkgap/sparkgap/internal/guard/journal"
+	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
+	"github.com/sparkgap/sparkgap/internal/remedy/journal"
 )
 
 // Pods that fall due together share a list of events. Each must still be judged by its own, and audited with them.

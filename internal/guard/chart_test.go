@@ -26,7 +26,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/rest"
 
-	gt "github.com/sparkgap/sparkgap/internal/guard/guardtest"
+	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
 	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 	"github.com/sparkgap/sparkgap/verify/history"

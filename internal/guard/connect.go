@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/sparkgap/sparkgap/internal/suggest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 )
 
 const ownNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
-	"github.com/sparkgap/sparkgap/internal/exit"
-	gt "github.com/sparkgap/sparkgap/internal/guard/guardtest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
 	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 )

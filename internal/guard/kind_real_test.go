@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sparkgap/sparkgap/clusters/kind"
-	"github.com/sparkgap/sparkgap/internal/proc"
-	"github.com/sparkgap/sparkgap/internal/standin"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
+	"github.com/sparkgap/sparkgap/internal/host/standin"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 )
 

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
-	gt "github.com/sparkgap/sparkgap/internal/guard/guardtest"
+	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
 )
 
 // The garbage collector takes the dangling reference off a pod that has a second owner, and here that reference is the

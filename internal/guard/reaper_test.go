@@ -14,9 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/sparkgap/sparkgap/internal/exit"
-	gt "github.com/sparkgap/sparkgap/internal/guard/guardtest"
-	"github.com/sparkgap/sparkgap/internal/guard/journal"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
+	"github.com/sparkgap/sparkgap/internal/remedy/journal"
 	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/verify/history"
 )

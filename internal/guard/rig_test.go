@@ -26,12 +26,12 @@ import (
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/clusters"
-	"github.com/sparkgap/sparkgap/internal/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/guard"
-	"github.com/sparkgap/sparkgap/internal/guard/guardtest"
-	"github.com/sparkgap/sparkgap/internal/guard/journal"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/kube"
-	"github.com/sparkgap/sparkgap/internal/proc"
+	"github.com/sparkgap/sparkgap/internal/remedy/guardtest"
+	"github.com/sparkgap/sparkgap/internal/remedy/journal"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 	"github.com/sparkgap/sparkgap/verify/history"
 )

@@ -14,8 +14,8 @@ import (
 	goldhtml "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
 
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/report"
-	"github.com/sparkgap/sparkgap/internal/rundir"
 )
 
 // awkward is text that means something in each of the formats.

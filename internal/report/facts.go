@@ -10,8 +10,8 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"github.com/sparkgap/sparkgap/internal/rundir"
-	"github.com/sparkgap/sparkgap/internal/scenario"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
 )

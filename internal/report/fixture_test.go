@@ -11,15 +11,15 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/report"
-	"github.com/sparkgap/sparkgap/internal/rundir"
-	"github.com/sparkgap/sparkgap/internal/scenario"
 	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
 // storedRun is a run that was recorded on the local cluster.
-const storedRun = "../bundle/testdata/v1/crash-after-pod"
+const storedRun = "bundle/testdata/v1/crash-after-pod"
 
 // copyRun returns a copy of the stored run, for a test to change.
 func copyRun(t *testing.T) *rundir.Run {

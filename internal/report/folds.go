@@ -8,9 +8,9 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/report/scrub"
-	"github.com/sparkgap/sparkgap/internal/rundir"
-	"github.com/sparkgap/sparkgap/internal/timeline"
+	"github.com/sparkgap/sparkgap/internal/report/timeline"
 )
 
 // folded keeps the start of YAML and the end of anything else, as far as there is room.

@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/sparkgap/sparkgap/internal/plain"
-	"github.com/sparkgap/sparkgap/internal/rundir"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 )
 
 // summaryLimit keeps a step summary within the 1 MiB that GitHub takes.

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sparkgap/sparkgap/internal/plain"
-	"github.com/sparkgap/sparkgap/internal/timeline"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/report/timeline"
 )
 
 // maxLines bounds the timeline of an arm on a page.

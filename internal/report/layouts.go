@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/sparkgap/sparkgap/internal/plain"
-	"github.com/sparkgap/sparkgap/internal/scenario"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 )
 
 // generic is report.md.

@@ -3,8 +3,8 @@ package report
 import (
 	"sigs.k8s.io/yaml"
 
-	"github.com/sparkgap/sparkgap/internal/scenario"
-	"github.com/sparkgap/sparkgap/internal/timeline"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/report/timeline"
 )
 
 // finalObject is an object as an arm left it. Only pods, applications and nodes have a State.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sparkgap/sparkgap/internal/plain"
-	"github.com/sparkgap/sparkgap/internal/timeline"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/report/timeline"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sparkgap/sparkgap/internal/rundir"
-	"github.com/sparkgap/sparkgap/internal/suggest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 )
 
 var writers = map[string]func(*view) string{

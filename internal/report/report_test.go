@@ -9,8 +9,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/report"
-	"github.com/sparkgap/sparkgap/internal/rundir"
 	"github.com/sparkgap/sparkgap/verify"
 )
 

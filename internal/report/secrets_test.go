@@ -12,9 +12,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/sparkgap/sparkgap/internal/bundle"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/report"
-	"github.com/sparkgap/sparkgap/internal/rundir"
+	"github.com/sparkgap/sparkgap/internal/report/bundle"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 

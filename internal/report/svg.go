@@ -3,8 +3,8 @@ package report
 import (
 	"strings"
 
-	"github.com/sparkgap/sparkgap/internal/plain"
-	"github.com/sparkgap/sparkgap/internal/timeline"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/report/timeline"
 )
 
 // The picture's measures, in pixels but for the last.

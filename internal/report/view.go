@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/plain"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/report/scrub"
-	"github.com/sparkgap/sparkgap/internal/rundir"
-	"github.com/sparkgap/sparkgap/internal/scenario"
-	"github.com/sparkgap/sparkgap/internal/timeline"
+	"github.com/sparkgap/sparkgap/internal/report/timeline"
 	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
 )

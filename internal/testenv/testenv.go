@@ -16,8 +16,8 @@ import (
 	"github.com/sparkgap/sparkgap/clusters"
 	"github.com/sparkgap/sparkgap/clusters/kind"
 	"github.com/sparkgap/sparkgap/clusters/local"
-	"github.com/sparkgap/sparkgap/internal/fetch"
-	"github.com/sparkgap/sparkgap/internal/proc"
+	"github.com/sparkgap/sparkgap/internal/host/fetch"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
 )
 
 // T is what testing.T and GinkgoT have in common.

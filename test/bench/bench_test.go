@@ -20,7 +20,7 @@ import (
 	"github.com/sparkgap/sparkgap/clusters"
 	"github.com/sparkgap/sparkgap/clusters/kind"
 	"github.com/sparkgap/sparkgap/clusters/local"
-	"github.com/sparkgap/sparkgap/internal/rundir"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 )
 

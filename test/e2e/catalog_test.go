@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/sparkgap/sparkgap/internal/scenario"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 )
 
 var _ = Describe("The catalogue on the local cluster", Ordered, ContinueOnFailure, func() {

@@ -14,13 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/sparkgap/sparkgap/internal/actors"
+	"github.com/sparkgap/sparkgap/internal/harness/actors"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/harness/runner"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/host/pki"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/kube"
-	"github.com/sparkgap/sparkgap/internal/pki"
-	"github.com/sparkgap/sparkgap/internal/proc"
-	"github.com/sparkgap/sparkgap/internal/rundir"
-	"github.com/sparkgap/sparkgap/internal/runner"
-	"github.com/sparkgap/sparkgap/internal/scenario"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 )
 

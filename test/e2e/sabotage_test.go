@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
 
-	"github.com/sparkgap/sparkgap/internal/scenario"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 )
 
 // withoutRemedy gives the scenario in which each arm that clears the fault arm's violation has only what the fault

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/sparkgap/sparkgap/internal/fetch"
+	"github.com/sparkgap/sparkgap/internal/host/fetch"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/sparkgap/sparkgap/internal/exit"
-	"github.com/sparkgap/sparkgap/internal/explore"
-	"github.com/sparkgap/sparkgap/internal/runner"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/harness/explore"
+	"github.com/sparkgap/sparkgap/internal/harness/runner"
 	"github.com/sparkgap/sparkgap/verify"
 )
 

@@ -14,12 +14,12 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/sparkgap/sparkgap/internal/actors"
-	"github.com/sparkgap/sparkgap/internal/explore"
+	"github.com/sparkgap/sparkgap/internal/harness/actors"
+	"github.com/sparkgap/sparkgap/internal/harness/explore"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/harness/runner"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/kube"
-	"github.com/sparkgap/sparkgap/internal/rundir"
-	"github.com/sparkgap/sparkgap/internal/runner"
-	"github.com/sparkgap/sparkgap/internal/scenario"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 	"github.com/sparkgap/sparkgap/verify"
 )

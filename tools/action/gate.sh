@@ -46,7 +46,7 @@ plan() {
 build() {
   local version=${REF:-devel}
   CGO_ENABLED=0 GOWORK=off GOFLAGS=-buildvcs=false GOOS='' GOARCH='' go build -C "$root" -o "$CACHE/sparkgap" \
-    -ldflags="-s -w -X github.com/sparkgap/sparkgap/internal/version.release=${version//[^[:alnum:]._-]/-}" ./cmd/sparkgap
+    -ldflags="-s -w -X github.com/sparkgap/sparkgap/internal/cmdkit/version.release=${version//[^[:alnum:]._-]/-}" ./cmd/sparkgap
 }
 
 # A scenario of models alone would give the same verdict on any pull request.

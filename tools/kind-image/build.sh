@@ -41,7 +41,7 @@ JSON
   tar -C "$dir" -cf "$root/kind/images/$(basename "$2").tar" config.json manifest.json layer.tar
 }
 CGO_ENABLED=0 go build -C "$here" -ldflags='-s -w' -o "$work/etcd" go.etcd.io/etcd/server/v3
-CGO_ENABLED=0 go build -C "$here" -ldflags='-s -w' -o "$work/pause" ../../internal/standin/main
+CGO_ENABLED=0 go build -C "$here" -ldflags='-s -w' -o "$work/pause" ../../internal/host/standin/main
 archive sparkgap.invalid/pause:1 "$work/pause"
 for name in $("$bin/kubeadm" config images list --kubernetes-version "$version"); do
   case $name in

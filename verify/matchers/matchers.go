@@ -15,8 +15,8 @@ import (
 	"github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 
-	"github.com/sparkgap/sparkgap/internal/plain"
-	"github.com/sparkgap/sparkgap/internal/suggest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
 )

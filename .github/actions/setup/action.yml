@@ -21,7 +21,7 @@ runs:
           ~/go/pkg/mod
           ~/.cache/go-build
           ~/.cache/sparkgap
-        key: ${{ runner.arch }}-${{ inputs.cache }}-${{ hashFiles('go.sum', 'tools/*/go.sum', 'internal/fetch/version.go') }}
+        key: ${{ runner.arch }}-${{ inputs.cache }}-${{ hashFiles('go.sum', 'tools/*/go.sum', 'internal/host/fetch/version.go') }}
         restore-keys: ${{ runner.arch }}-${{ inputs.cache }}-
     # The runners have Podman too, which the Makefile would prefer.
     - shell: bash

@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/redact"
-	"github.com/sparkgap/sparkgap/internal/scenario"
 	"github.com/sparkgap/sparkgap/scenarios"
 	"github.com/sparkgap/sparkgap/verify"
 )

@@ -1,0 +1,171 @@
+// Package rundir is the stored form of a run:
+//
+//	result.json             the verdicts, and what took part
+//	scenario.yaml           the scenario as it was read
+//	report.md
+//	ARM/N/history.jsonl     run N of an arm, from 1
+//	ARM/N/ACTOR.log
+package rundir
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/version"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/verify"
+)
+
+// FormatVersion is the version of result.json that this package writes, and the newest that it reads.
+const FormatVersion = 1
+
+// Skipped is the verdict on an arm that the cluster cannot run. It is never OK.
+const Skipped verify.Verdict = "skipped"
+
+// ExpectFixed is the value of --expect that makes a scenario a regression test.
+const ExpectFixed = "fixed"
+
+// Result is result.json.
+type Result struct {
+	FormatVersion int    `json:"formatVersion"`
+	Scenario      string `json:"scenario"`
+	OK            bool   `json:"ok"`
+	Arms          []Arm  `json:"arms"`
+
+	// Command runs the scenario again.
+	Command []string          `json:"command,omitempty"`
+	Expect  string            `json:"expect,omitempty"`
+	SLO     scenario.Duration `json:"slo"`
+	Started time.Time         `json:"started"`
+	// Took runs from the start of the first arm to the end of the last.
+	Took        scenario.Duration `json:"took"`
+	Environment Environment       `json:"environment"`
+}
+
+// Environment says what a run was made with.
+type Environment struct {
+	Sparkgap   string `json:"sparkgap"`
+	Platform   string `json:"platform"`
+	Cluster    string `json:"cluster"`
+	Kubernetes string `json:"kubernetes,omitempty"`
+	Parts      []Part `json:"parts,omitempty"`
+}
+
+// NewEnvironment describes this sparkgap, with a cluster of that kind.
+func NewEnvironment(cluster string) Environment {
+	return Environment{Sparkgap: version.String(), Platform: runtime.GOOS + "/" + runtime.GOARCH, Cluster: cluster}
+}
+
+// Part is a program that took part, or what stood in for one.
+type Part struct {
+	Name    string `json:"name"`
+	Version string `json:"version,omitempty"`
+	StandIn bool   `json:"standIn"`
+	Note    string `json:"note,omitempty"`
+	SHA256  string `json:"sha256,omitempty"`
+}
+
+// Arm sums up the runs of one arm. Verdict, Violations, Reason and Notes are those of the run Shown: the first that
+// was conclusive and not as expected, or else the first inconclusive one, or else the first.
+type Arm struct {
+	Name    string         `json:"name"`
+	Verdict verify.Verdict `json:"verdict"`
+	// FaultFired is set if the arm has faults and all of them fired in every run.
+	FaultFired bool `json:"faultFired"`
+	Runs       int  `json:"runs"`
+	// Hits counts the runs whose verdict was a violation.
+	Hits       int                `json:"hits"`
+	Violations []verify.Violation `json:"violations"`
+
+	OK bool `json:"ok"`
+	// AsExpected counts the runs that were OK.
+	AsExpected int      `json:"asExpected"`
+	Expected   []string `json:"expected,omitempty"`
+	// Reason says why the arm is not OK.
+	Reason string   `json:"reason,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
+	Shown  int      `json:"shown,omitempty"`
+}
+
+// Trial is the outcome of one run of an arm.
+type Trial struct {
+	scenario.Judgement
+	FaultFired bool
+}
+
+// Unrun is an arm that has no runs, with the reason.
+func Unrun(name string, verdict verify.Verdict, reason string) Arm {
+	return Arm{Name: name, Verdict: verdict, Reason: reason, Violations: []verify.Violation{}}
+}
+
+// Summarise sums up one or more trials.
+func Summarise(name string, expected []string, trials []Trial) Arm {
+	index := slices.IndexFunc(trials, func(t Trial) bool { return !t.OK && t.Verdict != verify.Inconclusive })
+	if index < 0 {
+		index = max(0, slices.IndexFunc(trials, func(t Trial) bool { return !t.OK }))
+	}
+	shown := trials[index]
+	arm := Arm{
+		Name: name, Verdict: shown.Verdict, FaultFired: true, Runs: len(trials), OK: shown.OK, Expected: expected,
+		Violations: append([]verify.Violation{}, shown.Violations...), Notes: shown.Notes, Shown: index + 1,
+	}
+	for _, t := range trials {
+		arm.FaultFired = arm.FaultFired && t.FaultFired
+		if t.Verdict == verify.Violated {
+			arm.Hits++
+		}
+		if t.OK {
+			arm.AsExpected++
+		}
+	}
+	if !shown.OK {
+		arm.Reason = surprise(name, expected, shown)
+	}
+	return arm
+}
+
+func surprise(arm string, expected []string, t Trial) string {
+	if t.Verdict == verify.Inconclusive {
+		return t.Reason
+	}
+	violated := scenario.Violated(t.Violations)
+	reason := fmt.Sprintf("expected %s, got %s",
+		cmp.Or(strings.Join(expected, " and "), "no violation"), cmp.Or(strings.Join(violated, " and "), "no violation"))
+	if arm == scenario.FaultArm && len(expected) > 0 && !slices.ContainsFunc(violated, func(name string) bool { return name != scenario.EndState }) {
+		reason += ". The bug no longer reproduces: if it has been fixed, run with --expect fixed to keep it so"
+	}
+	return reason
+}
+
+// Skipped reports whether no arm ran because the cluster cannot run it.
+func (r Result) Skipped() bool {
+	return !slices.ContainsFunc(r.Arms, func(a Arm) bool { return a.Verdict != Skipped })
+}
+
+// ExitCode gives the exit code for a command's results. A definite surprise outweighs an inconclusive run, and
+// skipped scenarios count only if there are no others.
+func ExitCode(results ...Result) int {
+	ran, inconclusive := false, false
+	for _, r := range results {
+		for _, arm := range r.Arms {
+			switch {
+			case arm.Verdict == Skipped:
+			case arm.Verdict == verify.Inconclusive:
+				inconclusive = true
+			case !arm.OK:
+				return exit.Unexpected
+			default:
+				ran = true
+			}
+		}
+	}
+	if inconclusive || !ran {
+		return exit.Inconclusive
+	}
+	return exit.OK
+}

@@ -1,0 +1,71 @@
+// Package engine finds a container engine that works.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
+)
+
+// Engine is the name of an engine's command.
+type Engine string
+
+// The engines, in the order in which they are tried.
+const (
+	Docker Engine = "docker"
+	Podman Engine = "podman"
+)
+
+const answerTimeout = 30 * time.Second
+
+// Find returns the engine that kind's KIND_EXPERIMENTAL_PROVIDER names, or else the first that answers. The error
+// names the cure.
+func Find(ctx context.Context) (Engine, error) {
+	candidates := []Engine{Docker, Podman}
+	if chosen := Engine(os.Getenv("KIND_EXPERIMENTAL_PROVIDER")); chosen != "" {
+		if err := suggest.Check("KIND_EXPERIMENTAL_PROVIDER", chosen, candidates); err != nil {
+			return "", err
+		}
+		candidates = []Engine{chosen}
+	}
+	var stopped []error
+	for _, e := range candidates {
+		if _, err := exec.LookPath(string(e)); err != nil {
+			continue
+		}
+		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+		_, err := e.Output(ctx, "ps", "--quiet")
+		cancel()
+		if err == nil {
+			return e, nil
+		}
+		stopped = append(stopped, fmt.Errorf("%s is installed and does not answer (%w). %s", e, err, e.cure()))
+	}
+	if stopped == nil {
+		return "", errors.New("kind needs a container engine, and none is on PATH. Install Docker or Podman, or on Linux use --cluster local")
+	}
+	return "", errors.Join(stopped...)
+}
+
+func (e Engine) cure() string {
+	if e == Podman {
+		return "Start it (macOS: podman machine start), or on Linux use --cluster local"
+	}
+	return "Start it (sudo systemctl start docker, or open Docker Desktop) and join the group docker, or on Linux use --cluster local"
+}
+
+// Output runs a short command of the engine and returns what it printed.
+func (e Engine) Output(ctx context.Context, args ...string) (string, error) {
+	out, err := exec.CommandContext(ctx, string(e), args...).Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%s: %w: %s", proc.Quote(append([]string{string(e)}, args...)...), err, strings.TrimSpace(string(failed.Stderr)))
+	}
+	return strings.TrimSpace(string(out)), err
+}

@@ -1,0 +1,148 @@
+package journal
+
+import (
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/sparkgap/sparkgap/internal/remedy/kube"
+)
+
+// The default rate limit.
+const (
+	DefaultRate  = 5
+	DefaultBurst = 20
+)
+
+// Options is what every remedy is told.
+type Options struct {
+	Apply bool
+	Audit io.Writer
+	// Limiter paces actions. Nil means DefaultRate and DefaultBurst.
+	Limiter *rate.Limiter
+}
+
+// Journal tracks one remedy's open cases. All that it holds can be found again after a restart. Calls for the same key
+// must not overlap, which a controller guarantees.
+type Journal struct {
+	remedy  string
+	options Options
+	client  *kube.Client
+	metrics *metrics
+	writing sync.Mutex
+
+	mu    sync.Mutex // guards cases, and the fields of a Case that the metrics read
+	cases map[kube.Key]*Case
+}
+
+// Case is an object that is past its grace and seems to need the remedy.
+type Case struct {
+	Subject
+
+	cause   string
+	due     time.Time
+	action  string
+	done    bool      // acted on, or reported by a dry run
+	pending bool      // acted on, and the effect is still to come
+	audited string    // the resource version in the last WouldAct or Intent
+	slot    time.Time // its place in the rate limit's queue
+}
+
+// Done reports whether there is nothing more to do than to watch how the case ends.
+func (c *Case) Done() bool { return c.done }
+
+// Pending returns the action that was accepted but has yet to take effect, if any.
+func (c *Case) Pending() string {
+	if c.pending {
+		return c.action
+	}
+	return ""
+}
+
+func (s Subject) key() kube.Key { return kube.Key{Namespace: s.Namespace, Name: s.Name} }
+
+// New returns the journal of a remedy, whose cases have the given causes.
+func New(remedy string, client *kube.Client, options Options, causes ...string) (*Journal, error) {
+	if options.Audit == nil {
+		return nil, errors.New("no audit writer is set; pass io.Discard to do without an audit")
+	}
+	if options.Limiter == nil {
+		options.Limiter = rate.NewLimiter(DefaultRate, DefaultBurst)
+	}
+	j := &Journal{remedy: remedy, options: options, client: client, cases: map[kube.Key]*Case{}}
+	j.metrics = newMetrics(j, causes)
+	return j, nil
+}
+
+// Find returns the open case of this name, or nil.
+func (j *Journal) Find(key kube.Key) *Case {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.cases[key]
+}
+
+// Open returns the subject's case, opening one if need be. It shows in the metrics at once, but in the audit only when
+// live reads have confirmed it. Close the case of an earlier object of the same name first.
+func (j *Journal) Open(subject Subject, cause string, due time.Time) *Case {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	c := j.cases[subject.key()]
+	if c == nil || c.UID != subject.UID {
+		c = &Case{Subject: subject, due: due}
+		j.cases[subject.key()] = c
+	}
+	c.cause = cause
+	return c
+}
+
+// Resume notes that an action was taken, by this process or by an earlier one.
+func (j *Journal) Resume(c *Case, action string, pending bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	c.action, c.done, c.pending = action, true, pending
+}
+
+// Close ends the case of this name, if there is one. If the audit cannot be written, the case stays open.
+func (j *Journal) Close(key kube.Key, step Step, message string) error {
+	c := j.Find(key)
+	if c == nil {
+		return nil
+	}
+	if c.done || c.audited != "" {
+		if err := j.write(c, Record{Step: step, Message: message}); err != nil {
+			return err
+		}
+		j.metrics.ended(c, step)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	delete(j.cases, key)
+	return nil
+}
+
+// Admit returns zero if one attempt may be made now, or how long to wait before asking again. The case keeps its place
+// meanwhile, so a backlog drains in order. Call it before the live reads, so that no wait comes after them.
+func (j *Journal) Admit(c *Case) time.Duration {
+	now := time.Now()
+	if c.slot.IsZero() {
+		delay := j.options.Limiter.ReserveN(now, 1).DelayFrom(now)
+		if delay > 0 {
+			j.metrics.limited.Inc()
+		}
+		c.slot = now.Add(delay)
+	}
+	if wait := c.slot.Sub(now); wait > 0 {
+		return wait
+	}
+	c.slot = time.Time{}
+	return 0
+}
+
+// Throttled reports whether the case of this name is waiting for Admit.
+func (j *Journal) Throttled(key kube.Key) bool {
+	c := j.Find(key)
+	return c != nil && !c.slot.IsZero()
+}

@@ -1,0 +1,46 @@
+package model
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+)
+
+// metadata is the batch's row in the metadata store.
+type metadata struct {
+	State   batchState `json:"state"`
+	Message string     `json:"message,omitempty"`
+	// Opened is when the batch's driver pod was first seen.
+	Opened time.Time `json:"engineOpenTime,omitzero"`
+}
+
+// load returns a new batch's metadata if the file does not exist.
+func load(path string) (metadata, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return metadata{State: batchPending, Message: "accepted"}, nil
+	}
+	if err != nil {
+		return metadata{}, err
+	}
+	var m metadata
+	if json.Unmarshal(data, &m) != nil || claims[m.State] == "" {
+		return metadata{}, fmt.Errorf("the batch's metadata in %s is damaged: remove the file to start the batch afresh", path)
+	}
+	return m, nil
+}
+
+// save survives a SIGKILL at any point.
+func (m metadata) save(path string) error {
+	data, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
