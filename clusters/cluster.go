@@ -83,3 +83,11 @@ type Borrowed interface {
 	// one cannot be ruled out. It returns "" if there is none.
 	Rival(ctx context.Context, group string) string
 }
+
+// Supervised is a Cluster that can tell when it breaks.
+type Supervised interface {
+	Cluster
+	// Wait blocks until ctx ends, and returns nil, or until a part of the cluster fails, and returns what happened.
+	// A node fault is no failure.
+	Wait(ctx context.Context) error
+}

@@ -39,6 +39,7 @@ type Entry struct {
 	Object  *Object       `json:"object,omitempty"`
 	Owner   *Owner        `json:"owner,omitempty"`
 	Step    *Step         `json:"step,omitempty"`
+	Gap     *Gap          `json:"gap,omitempty"`
 	End     *End          `json:"end,omitempty"`
 }
 
@@ -88,10 +89,12 @@ func (r Request) String() string {
 // FaultState is a stage in the life of a fault.
 type FaultState string
 
-// A request fault is armed and fires later. Other faults fire as they are injected.
+// A request fault is armed and fires later. Other faults fire as they are injected. A fault has Missed if its moment
+// came and it could not take hold, as a kill cannot of a process that has exited.
 const (
 	Armed    FaultState = "armed"
 	Fired    FaultState = "fired"
+	Missed   FaultState = "missed"
 	Released FaultState = "released"
 )
 
@@ -105,6 +108,8 @@ type Fault struct {
 	Target string `json:"target,omitempty"`
 	// Request is the request on which a request fault fired.
 	Request *Request `json:"request,omitempty"`
+	// Reason says why a fault Missed.
+	Reason string `json:"reason,omitempty"`
 }
 
 // ProcessState is a stage in the life of an actor's process.
@@ -176,6 +181,15 @@ type Step struct {
 	// Number counts from 1.
 	Number int    `json:"number"`
 	Text   string `json:"text"`
+}
+
+// Gap is a time in which the harness itself was not at work. It ends at the At of its entry.
+type Gap struct {
+	// Since is when it began, on the clock of Entry.At.
+	Since time.Duration `json:"since"`
+	// Resource names the resource whose watch was down. Without it the whole harness stood still, and with it the
+	// proxy and the parts of a local cluster that run in its process.
+	Resource string `json:"resource,omitempty"`
 }
 
 // End closes a history. One without it was cut short.
