@@ -39,58 +39,70 @@ var errDropped = errors.New("the reply is dropped")
 
 var actions = map[Action]func(*exchange, *Injection){
 	KillBefore: func(x *exchange, in *Injection) {
-		in.strike(x.request)
+		in.strike(x.request, x.signal)
 		x.drop()
 	},
 	KillAfter: func(x *exchange, in *Injection) {
 		x.forward(func(*http.Response) error {
-			in.strike(x.request)
+			in.strike(x.request, x.signal)
 			return errDropped
 		})
 	},
 	Sigterm: func(x *exchange, in *Injection) {
-		in.strike(x.request)
+		in.strike(x.request, x.signal)
 		x.hold(in)
 	},
 	Answer: func(x *exchange, in *Injection) {
-		in.strike(x.request)
+		in.strike(x.request, x.signal)
 		x.answer(in.fault.Code, "sparkgap fault "+in.fault.Name)
 	},
 	DropReply: func(x *exchange, in *Injection) {
 		x.forward(func(*http.Response) error {
-			in.strike(x.request)
+			in.strike(x.request, x.signal)
 			return errDropped
 		})
 	},
 	FakeSuccess: func(x *exchange, in *Injection) {
-		in.strike(x.request)
+		in.strike(x.request, x.signal)
 		x.pretend()
 	},
 	Hold: func(x *exchange, in *Injection) {
-		in.strike(x.request)
+		in.strike(x.request, x.signal)
 		x.hold(in)
 	},
 	FreezeWatch: func(x *exchange, in *Injection) {
-		in.strike(x.request)
+		in.strike(x.request, x.signal)
 		x.frozenBy = in
 		x.forward(nil)
 	},
 	ExpireWatch: func(x *exchange, in *Injection) {
-		in.strike(x.request)
+		in.strike(x.request, x.signal)
 		x.answer(http.StatusGone, "too old resource version: sparkgap fault "+in.fault.Name)
 	},
 }
 
-func (in *Injection) signal() {
+// findTarget returns the function that signals the fault's target, for a request that the fault takes.
+func (in *Injection) findTarget(x *exchange) (func(Signal), error) {
+	name := cmp.Or(in.fault.Target, in.fault.Request.Actor)
+	if name == x.actor.Name && x.actor.canBeSignalled() {
+		return x.actor.find(x.instance)
+	}
+
 	in.proxy.mu.Lock()
-	target := in.proxy.actorNamed(cmp.Or(in.fault.Target, in.fault.Request.Actor))
+	target := in.proxy.signallable(name)
 	in.proxy.mu.Unlock()
+
+	return target.find("")
+}
+
+// signal returns the signal that the fault sends.
+func (f Fault) signal() Signal {
 	switch {
-	case in.fault.Do == Sigterm:
-		target.Signal(Terminate)
-	case in.fault.ProcessOnly:
-		target.Signal(KillProcess)
+	case f.Do == Sigterm:
+		return Terminate
+	case f.ProcessOnly:
+		return KillProcess
 	default:
-		target.Signal(KillTree)
+		return KillTree
 	}
 }

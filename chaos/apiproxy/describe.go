@@ -47,6 +47,12 @@ func describe(r *http.Request) (history.Request, error) {
 	return described, nil
 }
 
+// isStream reports whether the request asks for a reply without an end: a watch, a followed log, a shell or a tunnel.
+func isStream(r *http.Request, request history.Request) bool {
+	followsLog := request.Subresource == "log" && r.URL.Query().Get("follow") == "true"
+	return request.Verb == "watch" || followsLog || r.Header.Get("Upgrade") != ""
+}
+
 // createdName returns the name in a JSON, YAML or protobuf body. A generated name is its prefix and a star.
 func createdName(body []byte) string {
 	object := kube.MetaOf(body)

@@ -20,25 +20,34 @@ type exchange struct {
 	w        http.ResponseWriter
 	r        *http.Request
 	actor    *Actor
+	instance string
 	request  history.Request
 	recorded bool
 	// pretending marks a write that is sent as a dry run.
 	pretending bool
 	frozenBy   *Injection
+	// signal reaches the target of the fault that takes this request.
+	signal func(Signal)
+	// heldBy is guarded by the proxy's mutex.
+	heldBy *Injection
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
-	p.mu.Lock()
-	actor := p.actors[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")]
-	p.mu.Unlock()
+	actor, instance := p.authenticate(r)
 	if actor == nil {
 		writeStatus(w, http.StatusUnauthorized, "the sparkgap proxy does not know this token: use the file in $KUBECONFIG")
 		return
 	}
+
+	x := &exchange{proxy: p, w: w, r: r, actor: actor, instance: instance}
+	p.addPending(x)
+	defer p.removePending(x)
+
 	if r.URL.Path == ownerPath {
 		p.publish(w, r, actor)
 		return
 	}
+
 	sent := p.opts.Recorder.Now()
 	request, err := describe(r)
 	if err != nil {
@@ -46,15 +55,38 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	request.Actor, request.Sent = actor.Name, sent
-	x := &exchange{proxy: p, w: w, r: r, actor: actor, request: request}
-	if err := errors.Join(p.opts.confine(r, &x.request), p.opts.adapt(r, x.request)); err != nil {
-		x.answer(http.StatusForbidden, err.Error())
-	} else if in := p.faultFor(x.request); in != nil {
-		x.request.Fault = in.fault.Name
-		actions[in.fault.Do](x, in)
-	} else {
-		x.forward(nil)
+	x.request = request
+
+	if isStream(r, request) {
+		p.removePending(x)
 	}
+
+	if err := p.opts.confine(r, &x.request); err != nil {
+		x.answer(http.StatusForbidden, err.Error())
+		return
+	}
+	if err := p.opts.adapt(r, x.request); err != nil {
+		x.answer(http.StatusForbidden, err.Error())
+		return
+	}
+
+	in := p.faultFor(x.request)
+	if in == nil {
+		x.forward(nil)
+		return
+	}
+
+	if in.fault.Do.signals() {
+		x.signal, err = in.findTarget(x)
+		if err != nil {
+			in.miss(x.request, err.Error())
+			x.forward(nil)
+			return
+		}
+	}
+
+	x.request.Fault = in.fault.Name
+	actions[in.fault.Do](x, in)
 }
 
 func (x *exchange) record() {
@@ -74,6 +106,7 @@ func (x *exchange) forward(hook func(*http.Response) error) {
 	(&httputil.ReverseProxy{
 		Transport: transport, FlushInterval: -1, ErrorLog: quiet, Rewrite: x.rewrite,
 		ModifyResponse: func(resp *http.Response) error {
+			defer x.proxy.removePending(x)
 			x.observe(resp)
 			if hook != nil {
 				return hook(resp)
@@ -135,6 +168,7 @@ func (x *exchange) pretend() {
 }
 
 func (x *exchange) hold(in *Injection) {
+	x.proxy.markHeld(x, in)
 	select {
 	case <-in.released:
 		x.forward(nil)

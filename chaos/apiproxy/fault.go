@@ -74,13 +74,13 @@ func (p *Proxy) Inject(f Fault) (*Injection, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if name := cmp.Or(f.Target, f.Request.Actor); f.Do.signals() {
-		if actor := p.actorNamed(name); actor == nil || actor.Signal == nil {
-			return nil, fmt.Errorf("fault %s cannot signal %q: name an actor that was added with a Signal", f.Name, name)
+		if p.signallable(name) == nil {
+			return nil, fmt.Errorf("fault %s cannot signal %q: name an actor that was added with a Signal or a Find", f.Name, name)
 		}
 	}
 	in := &Injection{proxy: p, fault: f, fired: make(chan struct{}), released: make(chan struct{}), waiting: f.After != nil}
 	p.faults = append(p.faults, in)
-	in.record(history.Armed, nil)
+	in.record(history.Armed, nil, "")
 	if !in.waiting {
 		p.strikeWatches(in)
 	}
@@ -96,33 +96,51 @@ func (in *Injection) Release() {
 		in.proxy.mu.Lock()
 		defer in.proxy.mu.Unlock()
 		in.proxy.faults = slices.DeleteFunc(in.proxy.faults, func(other *Injection) bool { return other == in })
-		in.record(history.Released, nil)
+		in.record(history.Released, nil, "")
 		close(in.released)
 	})
 }
 
 // strike records the first firing, and sends the fault's signal if it has one.
-func (in *Injection) strike(r history.Request) {
+func (in *Injection) strike(r history.Request, signal func(Signal)) {
 	first := false
 	in.fire.Do(func() {
 		first = true
-		in.record(history.Fired, &r)
+		in.record(history.Fired, &r, "")
 	})
-	if in.fault.Do.signals() {
-		in.signal()
+	if signal != nil {
+		signal(in.fault.signal())
 	}
 	if first {
 		close(in.fired)
 	}
 }
 
-func (in *Injection) record(state history.FaultState, r *history.Request) {
+// miss records that the fault's moment came and it could not take hold. A fault that has fired cannot miss any more.
+func (in *Injection) miss(r history.Request, reason string) {
+	if !isClosed(in.fired) {
+		in.record(history.Missed, &r, reason)
+	}
+}
+
+func (in *Injection) isReleased() bool { return isClosed(in.released) }
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func (in *Injection) record(state history.FaultState, r *history.Request, reason string) {
 	target := cmp.Or(in.fault.Target, in.fault.Request.Actor)
 	if target == "" && r != nil {
 		target = r.Actor
 	}
 	in.proxy.opts.Recorder.Record(history.Entry{Fault: &history.Fault{
-		Name: in.fault.Name, State: state, Action: string(in.fault.Do), Target: target, Request: r,
+		Name: in.fault.Name, State: state, Action: string(in.fault.Do), Target: target, Request: r, Reason: reason,
 	}})
 }
 

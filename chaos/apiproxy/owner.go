@@ -18,7 +18,9 @@ func (p *Proxy) publish(w http.ResponseWriter, r *http.Request, actor *Actor) {
 		return
 	}
 	// The judge takes any other phase for no claim at all, which is never untrue.
-	phases := []history.Phase{history.Waiting, history.Running, history.Succeeded, history.Failed}
+	phases := []history.Phase{
+		history.Waiting, history.Running, history.Succeeded, history.Failed, history.Cancelled, history.Unknown,
+	}
 	if err := suggest.Check("phase", owner.Phase, phases); err != nil {
 		writeStatus(w, http.StatusBadRequest, err.Error())
 		return

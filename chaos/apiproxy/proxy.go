@@ -4,7 +4,6 @@ package apiproxy
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -37,26 +36,6 @@ type Options struct {
 	AdaptPod func(*corev1.Pod) error
 }
 
-// Actor is a client of the API server.
-type Actor struct {
-	Name string
-	// Signal delivers a fault's signal. For a kill it returns only when the process can send no more requests.
-	// Without it, no fault can signal this actor.
-	Signal func(Signal)
-	// User, if set, is impersonated, so that the actor has that user's rights and not the proxy's.
-	User string
-}
-
-// Signal is a way to end an actor.
-type Signal int
-
-// The signals that faults send.
-const (
-	KillTree    Signal = iota // SIGKILL to the process and its descendants
-	KillProcess               // SIGKILL to the process alone
-	Terminate                 // SIGTERM to the process alone
-)
-
 // Proxy is an HTTPS server on loopback.
 type Proxy struct {
 	opts     Options
@@ -72,6 +51,10 @@ type Proxy struct {
 	actors  map[string]*Actor // by token
 	faults  []*Injection
 	watches map[*watch]struct{}
+	// pending holds the requests that have arrived and are not yet recorded.
+	pending map[*exchange]struct{}
+	// progress is closed and replaced whenever Drain may have less to wait for.
+	progress chan struct{}
 }
 
 // Start starts a proxy that reaches the API server with the given credentials.
@@ -79,7 +62,13 @@ func Start(upstream *rest.Config, opts Options) (*Proxy, error) {
 	if opts.Recorder == nil {
 		opts.Recorder = history.NewRecorder(io.Discard, history.Header{Namespace: opts.Namespace})
 	}
-	p := &Proxy{opts: opts, actors: map[string]*Actor{}, watches: map[*watch]struct{}{}}
+	p := &Proxy{
+		opts:     opts,
+		actors:   map[string]*Actor{},
+		watches:  map[*watch]struct{}{},
+		pending:  map[*exchange]struct{}{},
+		progress: make(chan struct{}),
+	}
 	if err := p.connect(upstream); err != nil {
 		return nil, fmt.Errorf("the proxy cannot use the cluster's credentials: %w", err)
 	}
@@ -132,15 +121,6 @@ func (p *Proxy) newCertificate() (tls.Certificate, error) {
 	return tls.X509KeyPair(pair.Cert, pair.Key)
 }
 
-// Add gives an actor a token of its own, and returns the config with which it reaches the cluster.
-func (p *Proxy) Add(actor Actor) *rest.Config {
-	token := rand.Text()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.actors[token] = &actor
-	return &rest.Config{Host: "https://" + p.address, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: p.ca}}
-}
-
 // History returns what has been recorded so far.
 func (p *Proxy) History() *history.History {
 	h, _ := p.opts.Recorder.Snapshot()
@@ -151,13 +131,4 @@ func (p *Proxy) History() *history.History {
 func (p *Proxy) Close() error {
 	p.cancel()
 	return p.server.Close()
-}
-
-func (p *Proxy) actorNamed(name string) *Actor {
-	for _, actor := range p.actors {
-		if actor.Name == name {
-			return actor
-		}
-	}
-	return nil
 }

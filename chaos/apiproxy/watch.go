@@ -32,7 +32,7 @@ func (p *Proxy) strikeWatches(in *Injection) {
 		switch {
 		case in.fault.Do == FreezeWatch && in.takes(w.request):
 			w.frozenBy = in
-			in.strike(w.request)
+			in.strike(w.request, nil)
 		case in.fault.Do == ExpireWatch && in.fault.Request.Matches(w.request):
 			_ = w.ReadCloser.Close() // The fault fires when the actor watches again.
 		}

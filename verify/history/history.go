@@ -7,6 +7,7 @@ package history
 
 import (
 	"encoding/json"
+	"net/http"
 	"strings"
 	"time"
 )
@@ -73,6 +74,11 @@ func (r Request) IsWrite() bool {
 
 // Applied reports whether the request is a write that the API server accepted.
 func (r Request) Applied() bool { return r.IsWrite() && r.Code >= 200 && r.Code < 300 }
+
+// Watching reports whether the request is a watch that the API server accepted, as a chunked stream or as a WebSocket.
+func (r Request) Watching() bool {
+	return r.Verb == "watch" && (r.Code == http.StatusOK || r.Code == http.StatusSwitchingProtocols)
+}
 
 // Noise reports whether the request is for a lease or an event, which programs write whatever else they do.
 func (r Request) Noise() bool { return r.Resource == "leases" || r.Resource == "events" }
@@ -163,6 +169,10 @@ const (
 	Running   Phase = "running"
 	Succeeded Phase = "succeeded"
 	Failed    Phase = "failed"
+	// Cancelled claims that the job was ended at someone's request.
+	Cancelled Phase = "cancelled"
+	// Unknown is an owner's admission that it does not know how its job stands.
+	Unknown Phase = "unknown"
 )
 
 // Owner is the state of a job as published by an owner that keeps it outside Kubernetes, such as Kyuubi.
