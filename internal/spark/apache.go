@@ -1,12 +1,22 @@
 package spark
 
 import (
+	"encoding/json"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Apache is the group and version of apache/spark-kubernetes-operator's applications.
 var Apache = schema.GroupVersion{Group: "spark.apache.org", Version: "v1"}
+
+// Labels that the Apache operator sets.
+const (
+	LabelApacheOperator = "spark.operator/name"
+	LabelApacheApp      = "spark.operator/spark-app-name"
+)
 
 // ApacheSummary is a value of .status.currentState.currentStateSummary.
 type ApacheSummary string
@@ -36,21 +46,69 @@ const (
 	ApacheTerminatedWithoutReleaseResources ApacheSummary = "TerminatedWithoutReleaseResources"
 )
 
-// Final reports whether the operator has finished with the application. A final state does not say how it ended.
-func (s ApacheSummary) Final() bool {
-	return s == ApacheResourceReleased || s == ApacheTerminatedWithoutReleaseResources
+var apachePhases = map[ApacheSummary]Phase{
+	"":                       PhaseNew,
+	ApacheSubmitted:          PhaseNew,
+	ApacheScheduledToRestart: PhaseBetween,
+	ApacheDriverRequested:    PhaseRequested,
+
+	ApacheDriverStarted:                      PhaseRunning,
+	ApacheDriverReady:                        PhaseRunning,
+	ApacheInitializedBelowThresholdExecutors: PhaseRunning,
+	ApacheRunningHealthy:                     PhaseRunning,
+	ApacheRunningWithPartialCapacity:         PhaseRunning,
+	ApacheRunningWithBelowThresholdExecutors: PhaseRunning,
+
+	ApacheSucceeded: PhaseSucceeded,
+
+	ApacheFailed:            PhaseFailed,
+	ApacheSchedulingFailure: PhaseFailed,
+	ApacheDriverEvicted:     PhaseFailed,
+
+	ApacheDriverStartTimedOut:    PhaseTimedOut,
+	ApacheDriverReadyTimedOut:    PhaseTimedOut,
+	ApacheExecutorsStartTimedOut: PhaseTimedOut,
+
+	ApacheResourceReleased:                  PhaseReleased,
+	ApacheTerminatedWithoutReleaseResources: PhaseReleased,
 }
 
-// Failure reports whether s is one of the stopping states other than Succeeded.
-func (s ApacheSummary) Failure() bool {
-	switch s {
-	case ApacheDriverStartTimedOut, ApacheExecutorsStartTimedOut, ApacheDriverReadyTimedOut,
-		ApacheFailed, ApacheSchedulingFailure, ApacheDriverEvicted:
-		return true
-	default:
-		return false
-	}
+// ApacheDialect reads apache/spark-kubernetes-operator.
+var ApacheDialect = &Dialect{
+	Name:          "Apache",
+	JobLabel:      LabelApacheApp,
+	Resource:      Apache.WithResource(applicationResource),
+	Kind:          ApplicationKind,
+	OlderVersions: []string{"v1beta1", "v1alpha1"},
+	Read:          readApache,
+	Phases:        byName(apachePhases),
 }
+
+func readApache(body []byte) (App, error) {
+	var app struct {
+		Spec struct {
+			DriverSpec struct{ PodTemplateSpec corev1.PodTemplateSpec }
+		}
+		Status ApacheStatus
+	}
+	if err := json.Unmarshal(body, &app); err != nil {
+		return App{}, err
+	}
+
+	template := app.Spec.DriverSpec.PodTemplateSpec.Spec
+	declared := Declaration{Volumes: template.Volumes, Tolerations: template.Tolerations}
+	for _, container := range template.Containers {
+		declared.Mounts = append(declared.Mounts, container.VolumeMounts...)
+	}
+
+	return App{Status: app.Status.Outcome().status(), Current: app.Status.CurrentState.status(), Declared: declared}, nil
+}
+
+// Final reports whether the operator has finished with the application. A final state does not say how it ended.
+func (s ApacheSummary) Final() bool { return apachePhases[s] == PhaseReleased }
+
+// Failure reports whether s is one of the stopping states other than Succeeded.
+func (s ApacheSummary) Failure() bool { return apachePhases[s].Failure() }
 
 // ApacheApplication is a partial view of an Apache SparkApplication. Write it only as a patch: an update would drop
 // the fields that are left out here.
@@ -74,6 +132,13 @@ type ApacheState struct {
 	Message             string        `json:"message,omitempty"`
 }
 
+func (s ApacheState) status() Status {
+	// The schema does not hold this field to a format. Without a time, the application's creation will do.
+	since, _ := time.Parse(time.RFC3339, s.LastTransitionTime)
+
+	return Status{State: string(s.CurrentStateSummary), Message: s.Message, Since: since}
+}
+
 // Outcome returns the newest state that is not final. Failed and Succeeded are transient, so for a finished
 // application they are found only in the history.
 func (s ApacheStatus) Outcome() ApacheState {
@@ -81,6 +146,7 @@ func (s ApacheStatus) Outcome() ApacheState {
 	if !outcome.CurrentStateSummary.Final() {
 		return outcome
 	}
+
 	for id, state := range s.StateTransitionHistory {
 		if id > newest && !state.CurrentStateSummary.Final() {
 			outcome, newest = state, id

@@ -1,6 +1,10 @@
 package spark
 
 import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -8,6 +12,13 @@ import (
 
 // Kubeflow is the group and version of kubeflow/spark-operator's applications.
 var Kubeflow = schema.GroupVersion{Group: "sparkoperator.k8s.io", Version: "v1beta2"}
+
+// Labels that the Kubeflow operator has spark-submit set.
+const (
+	LabelKubeflowApp          = "sparkoperator.k8s.io/app-name"
+	LabelKubeflowLaunched     = "sparkoperator.k8s.io/launched-by-spark-operator"
+	LabelKubeflowSubmissionID = "sparkoperator.k8s.io/submission-id"
+)
 
 // KubeflowState is a value of .status.applicationState.state.
 type KubeflowState string
@@ -23,8 +34,71 @@ const (
 	KubeflowFailed           KubeflowState = "FAILED"
 	KubeflowSubmissionFailed KubeflowState = "SUBMISSION_FAILED"
 	KubeflowPendingRerun     KubeflowState = "PENDING_RERUN"
+	KubeflowInvalidating     KubeflowState = "INVALIDATING"
+	KubeflowSuspending       KubeflowState = "SUSPENDING"
+	KubeflowSuspended        KubeflowState = "SUSPENDED"
+	KubeflowResuming         KubeflowState = "RESUMING"
 	KubeflowUnknown          KubeflowState = "UNKNOWN"
 )
+
+// KubeflowDialect reads kubeflow/spark-operator.
+var KubeflowDialect = &Dialect{
+	Name:     "Kubeflow",
+	JobLabel: LabelKubeflowApp,
+	Resource: Kubeflow.WithResource(applicationResource),
+	Kind:     ApplicationKind,
+	Read:     readKubeflow,
+	Phases: byName(map[KubeflowState]Phase{
+		KubeflowNew:       PhaseNew,
+		KubeflowSubmitted: PhaseRequested,
+
+		KubeflowRunning: PhaseRunning,
+		KubeflowUnknown: PhaseRunning, // The driver's phase is Unknown, and the operator goes on watching it.
+
+		KubeflowSucceeding: PhaseSucceeded,
+		KubeflowCompleted:  PhaseSucceeded,
+
+		KubeflowFailing:          PhaseFailed,
+		KubeflowFailed:           PhaseFailed,
+		KubeflowSubmissionFailed: PhaseFailed,
+
+		KubeflowPendingRerun: PhaseBetween,
+		KubeflowInvalidating: PhaseBetween,
+		KubeflowSuspending:   PhaseBetween,
+		KubeflowSuspended:    PhaseBetween,
+		KubeflowResuming:     PhaseBetween,
+	}),
+}
+
+func readKubeflow(body []byte) (App, error) {
+	var app KubeflowApplication
+	if err := json.Unmarshal(body, &app); err != nil {
+		return App{}, err
+	}
+
+	status := app.Status
+	return App{
+		Status: Status{
+			State:   string(status.ApplicationState.State),
+			Message: status.ApplicationState.ErrorMessage,
+			Since:   later(status.LastSubmissionAttemptTime.Time, status.TerminationTime.Time),
+		},
+		DriverName: cmp.Or(status.DriverInfo.PodName, app.Spec.Driver.PodName, app.Name+"-driver"),
+		Declared:   app.Spec.declaration(),
+	}, nil
+}
+
+func (s KubeflowSpec) declaration() Declaration {
+	declared := Declaration{Mounts: s.Driver.VolumeMounts, Tolerations: s.Driver.Tolerations}
+
+	// Drivers and executors share the list of volumes. The driver's are those that it mounts.
+	for _, volume := range s.Volumes {
+		if slices.ContainsFunc(declared.Mounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name }) {
+			declared.Volumes = append(declared.Volumes, volume)
+		}
+	}
+	return declared
+}
 
 // KubeflowApplication is a partial view of a Kubeflow SparkApplication. Write it only as a patch: an update would
 // drop the fields that are left out here.

@@ -1,5 +1,5 @@
-// Package spark holds the names that Spark, its operators and Kyuubi put on Kubernetes objects, and the few fields of
-// the two SparkApplication kinds that sparkgap reads.
+// Package spark is how Spark's objects are read: the names that spark-submit gives them, facts about a pod, and a
+// Dialect for each system that owns Spark jobs. It decides nothing.
 package spark
 
 // Labels, names and values that spark-submit sets.
@@ -17,21 +17,8 @@ const (
 	ConfVolume        = "spark-conf-volume-driver"
 )
 
-// Labels that the Kubeflow operator has spark-submit set.
-const (
-	LabelKubeflowApp          = "sparkoperator.k8s.io/app-name"
-	LabelKubeflowLaunched     = "sparkoperator.k8s.io/launched-by-spark-operator"
-	LabelKubeflowSubmissionID = "sparkoperator.k8s.io/submission-id"
-)
-
-// Labels that the Apache operator sets.
-const (
-	LabelApacheOperator = "spark.operator/name"
-	LabelApacheApp      = "spark.operator/spark-app-name"
-)
-
-// LabelKyuubiTag names the Kyuubi batch or engine that a driver belongs to.
-const LabelKyuubiTag = "kyuubi-unique-tag"
-
-// ApplicationKind is the kind of both operators' applications. Only the group tells them apart.
+// ApplicationKind is the kind of both the Kubeflow and the Apache operator's applications. Only the group tells them
+// apart.
 const ApplicationKind = "SparkApplication"
+
+const applicationResource = "sparkapplications"

@@ -19,9 +19,11 @@ const (
 var (
 	confMapName = regexp.MustCompile(`^spark-drv-` + submissionID + `-conf-map$`)
 	// A user can put a ConfigMap or Secret of their own behind the same volumes, so only the id tells them apart.
-	otherMapName = regexp.MustCompile(`-(?:` + submissionID + `-(?:hadoop-config|krb5-file|driver-podspec-conf-map)|` + anyID + `-driver-conf-map)$`)
-	secretName   = regexp.MustCompile(`-(?:` + submissionID + `-(?:kerberos-keytab|delegation-tokens)|` + anyID + `-kubernetes-credentials)$`)
-	serviceName  = regexp.MustCompile(`-` + anyID + `-driver-svc$`)
+	otherMapName = regexp.MustCompile(`-(?:` + submissionID + `-(?:hadoop-config|krb5-file|driver-podspec-conf-map)|` +
+		anyID + `-driver-conf-map)$`)
+	secretName = regexp.MustCompile(`-(?:` + submissionID + `-(?:kerberos-keytab|delegation-tokens)|` +
+		anyID + `-kubernetes-credentials)$`)
+	serviceName = regexp.MustCompile(`-` + anyID + `-driver-svc$`)
 )
 
 // IsSubmittedService reports whether name is one that spark-submit generates for a driver's Service in cluster mode.
@@ -42,10 +44,13 @@ func SubmittedConfigMaps(pod *corev1.Pod) []string {
 		if source == nil || !awaited(pod, volume.Name, source.Optional) {
 			continue
 		}
+
+		name := source.Name
+		hasID := confMapName.MatchString(name) || otherMapName.MatchString(name)
 		// The Apache operator's name, <app>-<attempt>-spark-drv-conf-map, has no id.
-		if volume.Name == ConfVolume && strings.Contains(source.Name, "spark-drv") && strings.HasSuffix(source.Name, "-conf-map") ||
-			confMapName.MatchString(source.Name) || otherMapName.MatchString(source.Name) {
-			names = append(names, source.Name)
+		isConf := volume.Name == ConfVolume && strings.Contains(name, "spark-drv") && strings.HasSuffix(name, "-conf-map")
+		if hasID || isConf {
+			names = append(names, name)
 		}
 	}
 	return names
@@ -56,8 +61,13 @@ func SubmittedSecrets(pod *corev1.Pod) []string {
 	var names []string
 	for i := range pod.Spec.Volumes {
 		volume := &pod.Spec.Volumes[i]
-		if s := volume.Secret; s != nil && awaited(pod, volume.Name, s.Optional) && secretName.MatchString(s.SecretName) {
-			names = append(names, s.SecretName)
+		source := volume.Secret
+		if source == nil || !awaited(pod, volume.Name, source.Optional) {
+			continue
+		}
+
+		if secretName.MatchString(source.SecretName) {
+			names = append(names, source.SecretName)
 		}
 	}
 	return names
@@ -65,6 +75,8 @@ func SubmittedSecrets(pod *corev1.Pod) []string {
 
 // awaited reports whether Spark's own container mounts a required volume.
 func awaited(pod *corev1.Pod, volume string, optional *bool) bool {
-	return (optional == nil || !*optional) &&
-		slices.ContainsFunc(Container(pod).VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume })
+	if optional != nil && *optional {
+		return false
+	}
+	return slices.ContainsFunc(Container(pod).VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume })
 }
