@@ -12,9 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/sparkgap/sparkgap/clusters"
 )
@@ -116,17 +113,4 @@ func IgnoreNotFound(err error) error {
 		return nil
 	}
 	return err
-}
-
-// Kubeconfig renders a config whose credentials are inline as a kubeconfig with the one context "sparkgap".
-func Kubeconfig(config *rest.Config, namespace string) ([]byte, error) {
-	const name = "sparkgap"
-	return clientcmd.Write(clientcmdapi.Config{
-		Clusters: map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
-		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {
-			Token: config.BearerToken, ClientCertificateData: config.CertData, ClientKeyData: config.KeyData,
-		}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
-		CurrentContext: name,
-	})
 }
