@@ -43,6 +43,10 @@ type Info struct {
 	StandIns []string
 	// NodeFaults says whether Node works.
 	NodeFaults bool
+	// ReachesLoopback says whether the API server can dial this machine's loopback, as it must to call a webhook.
+	ReachesLoopback bool
+	// NodesOnDemand says whether Node makes a new node each time, so that an arm that keeps one starves no other.
+	NodesOnDemand bool
 }
 
 // Node is a node that belongs to one arm. Each method that breaks it returns the way to mend it, which

@@ -169,6 +169,7 @@ func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 func (c *Cluster) Info() clusters.Info {
 	return clusters.Info{
 		Kind: "local", Version: c.version, Image: "sparkgap.invalid/driver:hollow", NodeFaults: true,
+		ReachesLoopback: true, NodesOnDemand: true,
 		StandIns: []string{"container runtime: hollow (no container really runs)"},
 	}
 }
