@@ -1,4 +1,5 @@
-// Package fetch provides Kubernetes, Spark and the Kubeflow operator from the user's cache, and fills that cache.
+// Package fetch keeps programs in the user's cache, and fills that cache. It fetches Kubernetes and Spark itself, and
+// gives the systems under test what they need to fetch themselves.
 //
 // An entry is built under a file lock in a directory beside its final place, and then renamed. So an entry that
 // exists is whole, an interrupted download is started again, and two runs fetch it once.
@@ -29,6 +30,14 @@ type Cache struct {
 	sparkSite      string
 }
 
+// Source is one way to get an entry.
+type Source struct {
+	// Name completes "fetching X from ...".
+	Name string
+	// Fill fills the empty directory dir. It may keep what it likes in scratch, on the same filesystem.
+	Fill func(ctx context.Context, dir, scratch string) error
+}
+
 // Open returns the user's cache. It creates nothing until something is fetched.
 func Open(progress func(string)) (*Cache, error) {
 	dir := os.Getenv(EnvCache)
@@ -39,25 +48,27 @@ func Open(progress func(string)) (*Cache, error) {
 		}
 		dir = filepath.Join(base, "sparkgap")
 	}
+
 	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
 	return &Cache{
-		Dir: dir, Progress: progress, conda: findConda(),
-		kubernetesSite: "https://dl.k8s.io/release", sparkSite: "https://archive.apache.org/dist/spark",
-	}, err
+		Dir:            dir,
+		Progress:       progress,
+		conda:          findConda(),
+		kubernetesSite: "https://dl.k8s.io/release",
+		sparkSite:      "https://archive.apache.org/dist/spark",
+	}, nil
 }
 
-// source fills the empty directory dir. It may keep what it likes in scratch, on the same filesystem.
-type source struct {
-	name string
-	fill func(ctx context.Context, dir, scratch string) error
-}
-
-// entry returns the directory of the named entry, filled from the first source that works.
-func (c *Cache) entry(ctx context.Context, name string, sources ...source) (string, error) {
+// Entry returns the directory of the named entry. If it is new, it is filled from the first source that works.
+func (c *Cache) Entry(ctx context.Context, name string, sources ...Source) (string, error) {
 	dir := filepath.Join(c.Dir, name)
 	if exists(dir) {
 		return dir, nil
 	}
+
 	unlock, err := c.lock(ctx, name)
 	if err != nil {
 		return "", err
@@ -66,38 +77,55 @@ func (c *Cache) entry(ctx context.Context, name string, sources ...source) (stri
 	if exists(dir) {
 		return dir, nil
 	}
-	partial := dir + ".partial"
-	defer os.RemoveAll(partial)
+
 	var failures []error
-	for _, s := range sources {
-		c.say("fetching %s from %s (once)", name, s.name)
-		next, scratch := filepath.Join(partial, "entry"), filepath.Join(partial, "scratch")
-		err := errors.Join(os.RemoveAll(partial), os.MkdirAll(next, 0o755), os.MkdirAll(scratch, 0o755))
+	for _, source := range sources {
+		c.Progressf("fetching %s from %s (once)", name, source.Name)
+		err := fill(ctx, dir, source)
 		if err == nil {
-			err = s.fill(ctx, next, scratch)
-		}
-		if err == nil {
-			return dir, os.Rename(next, dir)
+			return dir, nil
 		}
 		if ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		}
-		failures = append(failures, fmt.Errorf("from %s: %w", s.name, err))
+		failures = append(failures, fmt.Errorf("from %s: %w", source.Name, err))
 	}
 	return "", fmt.Errorf("cannot fetch %s\n%w", name, errors.Join(failures...))
 }
 
-func (c *Cache) lock(ctx context.Context, name string) (unlock func(), err error) {
-	lock := flock.New(filepath.Join(c.Dir, name+".lock"))
-	locked := false
-	if err = os.MkdirAll(c.Dir, 0o755); err == nil {
-		locked, err = lock.TryLock()
+// fill builds dir from a source, whole or not at all.
+func fill(ctx context.Context, dir string, source Source) error {
+	partial := dir + ".partial"
+	if err := os.RemoveAll(partial); err != nil { // A killed run may have left it.
+		return err
 	}
+	defer os.RemoveAll(partial)
+
+	entry, scratch := filepath.Join(partial, "entry"), filepath.Join(partial, "scratch")
+	for _, path := range []string{entry, scratch} {
+		if err := os.MkdirAll(path, 0o755); err != nil {
+			return err
+		}
+	}
+
+	if err := source.Fill(ctx, entry, scratch); err != nil {
+		return err
+	}
+	return os.Rename(entry, dir)
+}
+
+func (c *Cache) lock(ctx context.Context, name string) (unlock func(), err error) {
+	if err := os.MkdirAll(c.Dir, 0o755); err != nil {
+		return nil, unwritable(err)
+	}
+
+	lock := flock.New(filepath.Join(c.Dir, name+".lock"))
+	locked, err := lock.TryLock()
 	if err != nil {
-		return nil, fmt.Errorf("cannot write to the cache (%w): set %s to a directory of your own", err, EnvCache)
+		return nil, unwritable(err)
 	}
 	if !locked {
-		c.say("waiting for another run to fetch %s", name)
+		c.Progressf("waiting for another run to fetch %s", name)
 		if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
 			return nil, err
 		}
@@ -105,7 +133,12 @@ func (c *Cache) lock(ctx context.Context, name string) (unlock func(), err error
 	return func() { _ = lock.Unlock() }, nil
 }
 
-func (c *Cache) say(format string, args ...any) {
+func unwritable(err error) error {
+	return fmt.Errorf("cannot write to the cache (%w): set %s to a directory of your own", err, EnvCache)
+}
+
+// Progressf reports a slow step.
+func (c *Cache) Progressf(format string, args ...any) {
 	if c.Progress != nil {
 		c.Progress(fmt.Sprintf(format, args...))
 	}

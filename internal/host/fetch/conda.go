@@ -17,22 +17,27 @@ func findConda() string {
 	return ""
 }
 
-// condaForge is the source, if a client is on PATH, that installs packages without their dependencies and lets take
-// move what it needs out of the prefix.
-func (c *Cache) condaForge(take func(prefix, dir string) error, packages ...string) []source {
+// condaForge returns one source if a conda client is on PATH, and else none. The source installs packages without
+// their dependencies, and lets take move what it needs out of the prefix.
+func (c *Cache) condaForge(take func(prefix, dir string) error, packages ...string) []Source {
 	if c.conda == "" {
 		return nil
 	}
-	return []source{{"conda-forge", func(ctx context.Context, dir, scratch string) error {
+
+	install := func(ctx context.Context, dir, scratch string) error {
 		prefix := filepath.Join(scratch, "prefix")
-		cmd := exec.Command(c.conda, append([]string{
-			"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", "--no-deps",
-		}, packages...)...)
+		args := []string{
+			"create", "--yes", "--quiet", "--prefix", prefix,
+			"--override-channels", "--channel", "conda-forge", "--no-deps",
+		}
+		cmd := exec.Command(c.conda, append(args, packages...)...)
+
 		// A package cache of its own: an interrupted or concurrent run cannot spoil the user's.
 		cmd.Env = append(cmd.Environ(), "CONDA_PKGS_DIRS="+filepath.Join(scratch, "pkgs"))
 		if err := proc.Run(ctx, cmd); err != nil {
 			return err
 		}
 		return take(prefix, dir)
-	}}}
+	}
+	return []Source{{Name: "conda-forge", Fill: install}}
 }

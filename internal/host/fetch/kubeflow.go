@@ -13,6 +13,16 @@ import (
 
 const kubeflowModule = "github.com/kubeflow/spark-operator/v2"
 
+// DefaultKubeflow is the version that is used when none is asked for.
+const DefaultKubeflow = "2.6.1"
+
+// KubeflowReleases are the versions of the Kubeflow operator that can be built.
+var KubeflowReleases = Releases{
+	Name:  "Kubeflow operator",
+	Known: []string{"2.5.2", DefaultKubeflow},
+	Lines: []string{"2.2", "2.3", "2.4", "2.5", "2.6", "2.7"},
+}
+
 // Kubeflow returns the unmodified Kubeflow operator of that version, built with the user's Go, and the directory of
 // its CRDs.
 func (c *Cache) Kubeflow(ctx context.Context, version string) (binary, crds string, err error) {
@@ -20,7 +30,7 @@ func (c *Cache) Kubeflow(ctx context.Context, version string) (binary, crds stri
 		return "", "", err
 	}
 	name := fmt.Sprintf("kubeflow-operator-%s-%s-%s", version, runtime.GOOS, runtime.GOARCH)
-	dir, err := c.entry(ctx, name, source{"its Go module", func(ctx context.Context, dir, scratch string) error {
+	dir, err := c.Entry(ctx, name, Source{Name: "its Go module", Fill: func(ctx context.Context, dir, scratch string) error {
 		// Its go.mod has replace directives, so go install refuses it. As a tool of an empty module it builds.
 		const program = kubeflowModule + "/cmd/operator"
 		for _, step := range []struct {
@@ -31,7 +41,7 @@ func (c *Cache) Kubeflow(ctx context.Context, version string) (binary, crds stri
 			{"downloading its modules", []string{"get", "-tool", program + "@v" + version}},
 			{"compiling, which takes about three minutes on two cores", []string{"build", "-ldflags=-s -w", "-o", filepath.Join(dir, "spark-operator"), program}},
 		} {
-			c.say("Kubeflow operator %s: %s", version, step.progress)
+			c.Progressf("Kubeflow operator %s: %s", version, step.progress)
 			if err := proc.Run(ctx, goCommand(scratch, step.args...)); err != nil {
 				return err
 			}
@@ -42,7 +52,7 @@ func (c *Cache) Kubeflow(ctx context.Context, version string) (binary, crds stri
 		}
 		return os.CopyFS(filepath.Join(dir, "crds"), os.DirFS(filepath.Join(string(module[:len(module)-1]), "config", "crd", "bases")))
 	}})
-	return filepath.Join(dir, "spark-operator"), filepath.Join(dir, "crds"), KubeflowReleases.explain(ctx, version, err,
+	return filepath.Join(dir, "spark-operator"), filepath.Join(dir, "crds"), KubeflowReleases.Explain(ctx, version, err,
 		"Install Go and check the network, or pass a build of your own with --operator-bin and --operator-crds")
 }
 

@@ -3,7 +3,6 @@ package fetch
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,6 +13,16 @@ import (
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 )
 
+// DefaultKubernetes is the version that is used when none is asked for.
+const DefaultKubernetes = "1.34.3"
+
+// KubernetesReleases are the versions of Kubernetes that can be fetched.
+var KubernetesReleases = Releases{
+	Name:  "Kubernetes",
+	Known: []string{"1.30.3", "1.31.4", "1.32.3", "1.33.4", DefaultKubernetes},
+	Lines: []string{"1.30", "1.31", "1.32", "1.33", "1.34", "1.35", "1.36", "1.37"},
+}
+
 var kubernetesBinaries = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"}
 
 // Kubernetes returns a directory with the API server, controller manager, scheduler and kubelet of that version.
@@ -22,40 +31,51 @@ func (c *Cache) Kubernetes(ctx context.Context, version string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	sources := c.condaForge(func(prefix, dir string) error {
-		for _, name := range kubernetesBinaries {
-			if err := os.Rename(filepath.Join(prefix, "bin", name), filepath.Join(dir, name)); err != nil {
-				return err
-			}
-		}
-		return nil
-	}, "kubernetes-server=="+version, "kubernetes-node=="+version)
-	sources = append(sources, source{"the Kubernetes release", func(ctx context.Context, dir, _ string) error {
+
+	dir, err := c.Entry(ctx, kubernetesEntry(version), c.kubernetesSources(version)...)
+	if err != nil {
+		cure := "Check the network, or pass --kube-bin a directory with " + strings.Join(kubernetesBinaries, ", ")
+		return "", KubernetesReleases.Explain(ctx, version, err, cure)
+	}
+	return dir, nil
+}
+
+func (c *Cache) kubernetesSources(version string) []Source {
+	download := func(ctx context.Context, dir, _ string) error {
 		for _, name := range kubernetesBinaries {
 			url := fmt.Sprintf("%s/v%s/bin/linux/%s/%s", c.kubernetesSite, version, runtime.GOARCH, name)
-			c.say("downloading %s", url)
-			if err := download(ctx, url, ".sha256", sha256.New(), filepath.Join(dir, name)); err != nil {
+			if err := c.Download(ctx, url, SHA256, filepath.Join(dir, name)); err != nil {
 				return err
 			}
 		}
 		return nil
-	}})
-	dir, err := c.entry(ctx, kubernetesEntry(version), sources...)
-	return dir, KubernetesReleases.explain(ctx, version, err,
-		"Check the network, or pass --kube-bin a directory with "+strings.Join(kubernetesBinaries, ", "))
+	}
+
+	sources := c.condaForge(takeKubernetes, "kubernetes-server=="+version, "kubernetes-node=="+version)
+	return append(sources, Source{Name: "the Kubernetes release", Fill: download})
+}
+
+func takeKubernetes(prefix, dir string) error {
+	for _, name := range kubernetesBinaries {
+		if err := os.Rename(filepath.Join(prefix, "bin", name), filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // DescribeKubernetes says where a version is, or where it would come from. The default is DefaultKubernetes.
 func (c *Cache) DescribeKubernetes(version string) (string, error) {
 	version, err := KubernetesReleases.Parse(cmp.Or(version, DefaultKubernetes))
-	if dir := filepath.Join(c.Dir, kubernetesEntry(version)); err != nil || exists(dir) {
-		return dir, err
+	if err != nil {
+		return "", err
 	}
-	from := "the Kubernetes release"
-	if c.conda != "" {
-		from = "conda-forge"
+
+	if dir := filepath.Join(c.Dir, kubernetesEntry(version)); exists(dir) {
+		return dir, nil
 	}
-	return fmt.Sprintf("the first run fetches %s from %s into %s. Without a network, pass --kube-bin", version, from, c.Dir), nil
+	return fmt.Sprintf("the first run fetches %s from %s into %s. Without a network, pass --kube-bin",
+		version, c.kubernetesSources(version)[0].Name, c.Dir), nil
 }
 
 func kubernetesEntry(version string) string { return "kubernetes-" + version + "-" + runtime.GOARCH }
@@ -66,6 +86,7 @@ func CheckKubeBin(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+
 	var missing []string
 	for _, name := range kubernetesBinaries {
 		if _, err := exec.LookPath(filepath.Join(dir, name)); err != nil {
