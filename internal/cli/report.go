@@ -14,73 +14,105 @@ import (
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/host/cleanup"
 	"github.com/sparkgap/sparkgap/internal/report"
 	"github.com/sparkgap/sparkgap/internal/report/bundle"
 )
 
+type reportFlags struct {
+	format, bundle string
+}
+
 func newReport() *cobra.Command {
-	var format, bundleFile string
+	var f reportFlags
 	cmd := &cobra.Command{
 		Use:   "report RUN_DIR|BUNDLE",
 		Short: "Write a saved run as an upstream issue, a web page or a bundle",
 		Long: `Write a report of a saved run to standard output. It needs no cluster.
 
-The formats kyuubi, kubeflow, apache and jira follow those projects' issue templates. On a directory that
+A format that is named for a project follows its issue template, and jira is for Spark's tracker. On a directory that
 'sparkgap explore' wrote, html shows the grid of its plans. A bundle is one file that 'sparkgap verify' judges
 and 'sparkgap run' replays on another machine.
 
 Secrets and home paths are removed from all of them. A secret with no telling name or shape stays, so read
-what you post.`,
-		Example: `  sparkgap report out/crash-after-pod --format kyuubi
+what you post.
+
+The exit code is 0 whatever the verdicts are, but 3 if a part of the run is missing or is another run's.`,
+		Example: `  sparkgap report out/crash-after-pod --format markdown
   sparkgap report out/crash-after-pod --format html > report.html
   sparkgap report out --format junit > junit.xml
   sparkgap report out/crash-after-pod --bundle crash-after-pod.tar.gz`,
 		Args: oneSavedRun,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := suggest.Check("format", format, report.Formats); err != nil {
-				return exit.With(exit.Usage, err)
-			}
-			packs := cmd.Flags().Changed("bundle")
-			if packs && (bundleFile == "" || bundleFile == "-") {
-				return exit.Usagef("--bundle needs the name of a file, such as run.tar.gz")
-			}
-			explored, unexplored := os.ReadFile(filepath.Join(args[0], report.ExploreFile))
-			if unexplored == nil && format == "html" && !packs {
-				return badInput(report.Grid(cmd.OutOrStdout(), explored))
-			}
-			runs, remove, err := openSaved(args[0], 0)
-			if err != nil && unexplored == nil {
-				return exit.Usagef("%w. This directory holds an exploration, which --format html shows", err)
-			}
-			if err != nil {
-				return err
-			}
-			defer remove()
-			if packs {
-				if err := writeBundle(cmd.ErrOrStderr(), bundleFile, runs); err != nil || !cmd.Flags().Changed("format") {
-					return badInput(err)
-				}
-			}
-			var out bytes.Buffer
-			if err := writeReports(&out, format, runs); err != nil {
-				return badInput(err)
-			}
-			_, err = out.WriteTo(cmd.OutOrStdout())
-			return err
-		},
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
-	cmd.Flags().StringVar(&format, "format", "text", strings.Join(report.Formats, ", "))
-	cmd.Flags().StringVar(&bundleFile, "bundle", "", "pack the run into this `file`, a .tar.gz")
+
+	cmd.Flags().StringVar(&f.format, "format", "text", strings.Join(report.Formats, ", "))
+	cmd.Flags().StringVar(&f.bundle, "bundle", "", "pack the run into this `file`, a .tar.gz")
 	complete(cmd, "format", report.Formats...)
 	return cmd
 }
 
-// badInput makes an error fit for a terminal, since it may quote a stranger's file.
-func badInput(err error) error {
-	if err == nil {
-		return nil
+func (f *reportFlags) run(cmd *cobra.Command, path string) error {
+	if err := suggest.Check("format", f.format, report.Formats); err != nil {
+		return exit.With(exit.Usage, err)
 	}
-	return exit.Usagef("%s", plain.Text(err.Error()))
+	packs := cmd.Flags().Changed("bundle")
+	if packs && (f.bundle == "" || f.bundle == "-") {
+		return exit.Usagef("--bundle needs the name of a file, such as run.tar.gz")
+	}
+
+	exploration := filepath.Join(path, report.ExploreFile)
+	_, err := os.Stat(exploration)
+	isExploration := err == nil
+	if isExploration && f.format == "html" && !packs {
+		return badInput(writeGrid(cmd.OutOrStdout(), exploration))
+	}
+
+	var cleanups cleanup.Stack
+	defer cleanups.Close()
+	runs, err := openSaved(path, 0, &cleanups)
+	if err != nil && isExploration {
+		return exit.Usagef("%w. This directory holds an exploration, which --format html shows", err)
+	}
+	if err != nil {
+		return err
+	}
+
+	if packs {
+		if err := writeBundle(cmd.ErrOrStderr(), f.bundle, runs); err != nil {
+			return badInput(err)
+		}
+	}
+	if !packs || cmd.Flags().Changed("format") {
+		// Nothing is printed unless all of it can be.
+		var out bytes.Buffer
+		if err := writeReports(&out, f.format, runs); err != nil {
+			return badInput(err)
+		}
+		if _, err := out.WriteTo(cmd.OutOrStdout()); err != nil {
+			return err
+		}
+	}
+	return checkWhole(runs)
+}
+
+// checkWhole keeps a script from taking a report of a damaged run for one of a whole run.
+func checkWhole(runs []*rundir.Run) error {
+	for _, run := range runs {
+		if run.Damaged {
+			return exit.With(exit.Inconclusive, fmt.Errorf(
+				"a part of the run of %s is missing or is another run's: the report says which", run.Scenario.Name))
+		}
+	}
+	return nil
+}
+
+func writeGrid(w io.Writer, file string) error {
+	explored, err := plain.ReadFile(file, report.MaxExploreSize)
+	if err != nil {
+		return err
+	}
+	return report.Grid(w, explored)
 }
 
 func needsOneRun(what string, runs []*rundir.Run) error {
@@ -94,6 +126,7 @@ func writeBundle(log io.Writer, file string, runs []*rundir.Run) error {
 	if err := bundle.Write(file, runs[0]); err != nil {
 		return err
 	}
+
 	_, err := fmt.Fprintf(log, "Wrote %s. 'sparkgap verify' judges it and 'sparkgap run' replays it.\n", plain.Line(file))
 	return err
 }
@@ -105,6 +138,7 @@ func writeReports(w io.Writer, format string, runs []*rundir.Run) error {
 	case len(runs) > 1 && format != "text" && format != "markdown":
 		return needsOneRun("a report in the format "+format, runs)
 	}
+
 	for i, run := range runs {
 		if i > 0 {
 			fmt.Fprintln(w)

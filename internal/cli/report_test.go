@@ -16,7 +16,7 @@ import (
 // savedRuns moves to a directory that holds copies of the stored run: good ones, and ones damaged as their names say.
 func savedRuns(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
-	for _, name := range []string{"out/a", "out/b", "newer", "newer-history", "truncated", "cut-history", "partial", "forged"} {
+	for _, name := range []string{"out/a", "out/b", "lost/a", "lost/b", "swapped", "interrupted", "newer", "newer-history", "truncated", "cut-history", "partial", "forged"} {
 		g.Expect(os.CopyFS(filepath.Join(dir, name), os.DirFS("../report/bundle/testdata/v1/crash-after-pod"))).To(Succeed())
 	}
 	t.Chdir(dir)
@@ -30,6 +30,9 @@ func savedRuns(t *testing.T) {
 	edit("truncated/result.json", half)
 	edit("cut-history/fault/1/history.jsonl", half)
 	edit("forged/result.json", strings.NewReplacer(`"violation"`, `"pass"`).Replace)
+	edit("swapped/fault/1/history.jsonl", strings.NewReplacer(`"arm":"fault"`, `"arm":"remedy"`).Replace)
+	edit("interrupted/result.json", strings.NewReplacer(`"command"`, `"repeat": 20, "command"`).Replace)
+	g.Expect(os.Remove("lost/b/result.json")).To(Succeed())
 	g.Expect(os.RemoveAll("partial/fault")).To(Succeed())
 	g.Expect(os.Mkdir("explored", 0o755)).To(Succeed())
 	edit("explored/explore.json", func(string) string {
@@ -58,7 +61,12 @@ func TestVerifyAndReportOnSavedRuns(t *testing.T) {
 		{args: "verify newer-history", code: exit.Usage, stderr: "upgrade sparkgap"},
 		{args: "verify truncated", code: exit.Usage, stderr: "truncated or damaged"},
 		{args: "verify partial", code: exit.Usage, stderr: "must be copied whole"},
+		{args: "verify lost", code: exit.Inconclusive, stdout: "result.json is missing"},
+		{args: "verify swapped", code: exit.Inconclusive, stdout: "is of another arm"},
+		{args: "verify interrupted", code: exit.Inconclusive, stdout: "interrupted after 1 of 20 runs"},
 
+		{args: "report lost --format junit", code: exit.Inconclusive, stdout: `tests="6" failures="0" errors="3"`, stderr: "is missing"},
+		{args: "report interrupted --format junit", stdout: `tests="3" failures="0" errors="3"`},
 		{args: "report forged", stdout: "violation  1/1"},
 		{args: "report out/a --format kyuubi", stdout: "### Describe the bug"},
 		{args: "report out --format junit", stdout: `tests="6"`},

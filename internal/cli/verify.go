@@ -2,9 +2,7 @@ package cli
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,8 +10,8 @@ import (
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/host/cleanup"
 	"github.com/sparkgap/sparkgap/internal/report"
-	"github.com/sparkgap/sparkgap/internal/report/bundle"
 	"github.com/sparkgap/sparkgap/internal/report/scrub"
 )
 
@@ -21,6 +19,7 @@ func newVerify() *cobra.Command {
 	var slo time.Duration
 	var output string
 	outputs := []string{"text", "json"}
+
 	cmd := &cobra.Command{
 		Use:   "verify RUN_DIR|BUNDLE",
 		Short: "Judge a saved run again, with no cluster",
@@ -39,52 +38,25 @@ The exit code is 0 if every arm is as expected, 1 if one is not, and 3 if the hi
 			if err := suggest.Check("output", output, outputs); err != nil {
 				return exit.With(exit.Usage, err)
 			}
-			runs, remove, err := openSaved(args[0], slo)
+
+			var cleanups cleanup.Stack
+			defer cleanups.Close()
+			runs, err := openSaved(args[0], slo, &cleanups)
 			if err != nil {
 				return err
 			}
-			defer remove()
+
 			if err := writeVerdicts(cmd.OutOrStdout(), output, runs); err != nil {
 				return badInput(err)
 			}
 			return exit.Silently(exitCode(runs))
 		},
 	}
+
 	cmd.Flags().DurationVar(&slo, "slo", 0, "how long something may stay wrong (default: the run's own)")
 	cmd.Flags().StringVarP(&output, "output", "o", "text", "text, or json: one document like result.json for each run")
 	complete(cmd, "output", outputs...)
 	return cmd
-}
-
-func oneSavedRun(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("name one run directory or bundle, as in '%s out/crash-after-pod'", cmd.CommandPath())
-	}
-	return nil
-}
-
-// openSaved reads the runs at a path and judges their histories, since result.json may be stale or a stranger's.
-func openSaved(path string, slo time.Duration) (runs []*rundir.Run, remove func(), err error) {
-	remove = func() {}
-	switch info, statErr := os.Stat(path); {
-	case bundle.Is(path):
-		run, removeDir, err := bundle.Open(path)
-		if err != nil {
-			return nil, nil, badInput(err)
-		}
-		runs, remove = []*rundir.Run{run}, func() { _ = removeDir() }
-	case statErr == nil && !info.IsDir():
-		err = fmt.Errorf("%s is a file and not a bundle: name a run directory, or a file that 'sparkgap report --bundle' wrote", path)
-	default:
-		runs, err = rundir.OpenAll(path)
-	}
-	for i := 0; err == nil && i < len(runs); i++ {
-		err = runs[i].Rejudge(slo)
-	}
-	if err != nil {
-		remove()
-	}
-	return runs, remove, badInput(err)
 }
 
 func writeVerdicts(w io.Writer, output string, runs []*rundir.Run) error {
@@ -110,6 +82,7 @@ func writeResult(w io.Writer, run *rundir.Run) error {
 	if err != nil {
 		return err
 	}
+
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(public.Result())

@@ -18,6 +18,9 @@ import (
 // ExploreFile is what 'sparkgap explore' writes into its directory.
 const ExploreFile = "explore.json"
 
+// MaxExploreSize is the limit on that file. It has room for some 20,000 plans.
+const MaxExploreSize = 8 << 20
+
 // exploreVersion is the newest version of it that this package reads.
 const exploreVersion = 1
 

@@ -52,7 +52,7 @@ func load(run *rundir.Run) (*view, error) {
 		a := &arm{Arm: result, faulted: len(run.Scenario.FaultsOf(result.Name)) > 0}
 		v.arms = append(v.arms, a)
 		a.history, err = s.History(a.Name, max(1, a.Shown))
-		if errors.Is(err, fs.ErrNotExist) {
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, rundir.ErrNoHistory) {
 			continue
 		}
 		if err == nil {

@@ -8,10 +8,9 @@
 package rundir
 
 import (
-	"cmp"
-	"fmt"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -38,7 +37,9 @@ type Result struct {
 	Arms          []Arm  `json:"arms"`
 
 	// Command runs the scenario again.
-	Command []string          `json:"command,omitempty"`
+	Command []string `json:"command,omitempty"`
+	// Repeat is how many runs of each arm were asked for.
+	Repeat  int               `json:"repeat,omitempty"`
 	Expect  string            `json:"expect,omitempty"`
 	SLO     scenario.Duration `json:"slo"`
 	Started time.Time         `json:"started"`
@@ -92,54 +93,23 @@ type Arm struct {
 	Shown  int      `json:"shown,omitempty"`
 }
 
-// Trial is the outcome of one run of an arm.
-type Trial struct {
-	scenario.Judgement
-	FaultFired bool
-}
-
 // Unrun is an arm that has no runs, with the reason.
 func Unrun(name string, verdict verify.Verdict, reason string) Arm {
 	return Arm{Name: name, Verdict: verdict, Reason: reason, Violations: []verify.Violation{}}
 }
 
-// Summarise sums up one or more trials.
-func Summarise(name string, expected []string, trials []Trial) Arm {
-	index := slices.IndexFunc(trials, func(t Trial) bool { return !t.OK && t.Verdict != verify.Inconclusive })
-	if index < 0 {
-		index = max(0, slices.IndexFunc(trials, func(t Trial) bool { return !t.OK }))
-	}
-	shown := trials[index]
-	arm := Arm{
-		Name: name, Verdict: shown.Verdict, FaultFired: true, Runs: len(trials), OK: shown.OK, Expected: expected,
-		Violations: append([]verify.Violation{}, shown.Violations...), Notes: shown.Notes, Shown: index + 1,
-	}
-	for _, t := range trials {
-		arm.FaultFired = arm.FaultFired && t.FaultFired
-		if t.Verdict == verify.Violated {
-			arm.Hits++
+// repeatOf returns how many runs of each arm a command line asks for. Older results record it nowhere else.
+func repeatOf(command []string) int {
+	for _, arg := range command {
+		value, isRepeat := strings.CutPrefix(arg, "--repeat=")
+		if !isRepeat {
+			continue
 		}
-		if t.OK {
-			arm.AsExpected++
+		if repeat, err := strconv.Atoi(value); err == nil {
+			return repeat
 		}
 	}
-	if !shown.OK {
-		arm.Reason = surprise(name, expected, shown)
-	}
-	return arm
-}
-
-func surprise(arm string, expected []string, t Trial) string {
-	if t.Verdict == verify.Inconclusive {
-		return t.Reason
-	}
-	violated := scenario.Violated(t.Violations)
-	reason := fmt.Sprintf("expected %s, got %s",
-		cmp.Or(strings.Join(expected, " and "), "no violation"), cmp.Or(strings.Join(violated, " and "), "no violation"))
-	if arm == scenario.FaultArm && len(expected) > 0 && !slices.ContainsFunc(violated, func(name string) bool { return name != scenario.EndState }) {
-		reason += ". The bug no longer reproduces: if it has been fixed, run with --expect fixed to keep it so"
-	}
-	return reason
+	return 1
 }
 
 // Skipped reports whether no arm ran because the cluster cannot run it.
@@ -164,6 +134,7 @@ func ExitCode(results ...Result) int {
 			}
 		}
 	}
+
 	if inconclusive || !ran {
 		return exit.Inconclusive
 	}

@@ -135,7 +135,7 @@ func (r *Runner) launch(ctx context.Context, run *rundir.Run, repeat int, obstac
 			case len(trials[i]) == 0:
 				run.Result.Arms[i] = rundir.Unrun(arm, verify.Inconclusive, obstacle.Error())
 			default:
-				run.Result.Arms[i] = rundir.Summarise(arm, run.Scenario.Arms[arm].Violates, trials[i])
+				run.Result.Arms[i] = run.Summarise(arm, trials[i])
 			}
 		}
 		return run.Save()

@@ -98,6 +98,9 @@ func (p *packer) add(name string, data []byte) error {
 
 func (p *packer) trial(public *scrub.Run, arm string, n int) error {
 	h, err := public.History(arm, n)
+	if errors.Is(err, rundir.ErrNoHistory) {
+		return p.add(path.Join(arm, strconv.Itoa(n), rundir.HistoryFile), nil)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w. The run directory must be copied whole", err)
 	}
