@@ -69,7 +69,10 @@ func newKyuubiModel() *cobra.Command {
 			if err := checkKyuubiModel(o); err != nil {
 				return exit.With(exit.Usage, err)
 			}
-			return runModel(cmd, func(ctx context.Context, env loop.Env) error { return kyuubi.Run(ctx, env, o) })
+			return runModel(cmd, func(ctx context.Context, env loop.Env) error {
+				o.Config, o.Namespace, o.Log = env.Config, env.Namespace, env.Log
+				return kyuubi.Run(ctx, o)
+			})
 		},
 	}
 	f := cmd.Flags()

@@ -1,3 +1,5 @@
+//go:build !unit
+
 package modeltest_test
 
 import (
@@ -18,25 +20,44 @@ import (
 
 const kyuubiDriver = "kyuubi-etl-b1-driver"
 
-func (b *bench) startKyuubi(image string, flags ...string) process {
-	submit := filepath.Join(b.dir, "bin", "spark-submit")
-	b.Expect(os.MkdirAll(filepath.Dir(submit), 0o700)).To(Succeed())
+// installSparkSubmit makes the working directory a SPARK_HOME whose spark-submit is fakesubmit.
+func (b *bench) installSparkSubmit() {
+	path := filepath.Join(b.dir, "bin", "spark-submit")
+	script := "#!/bin/sh\nexec '" + testenv.Binary(b.t) + "' submit \"$@\"\n"
+	b.Expect(os.MkdirAll(filepath.Dir(path), 0o700)).To(Succeed())
+
 	// A fork elsewhere in this process must not inherit the script while it is open, or it cannot be executed.
 	syscall.ForkLock.RLock()
-	err := os.WriteFile(submit, []byte("#!/bin/sh\nexec '"+testenv.Binary(b.t)+"' submit \"$@\"\n"), 0o700)
+	err := os.WriteFile(path, []byte(script), 0o700)
 	syscall.ForkLock.RUnlock()
+
 	b.Expect(err).NotTo(HaveOccurred())
-	return b.start("kyuubi", slices.Concat([]string{"--batch=b1", "--check-interval=100ms"}, flags, []string{
-		"--", "--master", "k8s://" + b.server, "--deploy-mode", "cluster", "--name", "etl", "--class", "Etl",
-		"--conf", "spark.kubernetes.container.image=" + image, "--conf", "spark.kubernetes.driver.request.cores=1m",
-		"--conf", "spark.driver.memory=16m", "local:///etl.jar",
-	})...)
 }
 
-func (b *bench) batchStates() (states []string) {
+func (b *bench) startKyuubi(image string, flags ...string) process {
+	b.installSparkSubmit()
+
+	server := []string{"--batch=b1", "--check-interval=100ms"}
+	batch := []string{
+		"--master", "k8s://" + b.server,
+		"--deploy-mode", "cluster",
+		"--name", "etl",
+		"--class", "Etl",
+		"--conf", "spark.kubernetes.container.image=" + image,
+		"--conf", "spark.kubernetes.driver.request.cores=1m",
+		"--conf", "spark.driver.memory=16m",
+		"local:///etl.jar",
+	}
+
+	return b.start("kyuubi", slices.Concat(server, flags, []string{"--"}, batch)...)
+}
+
+func (b *bench) batchStates() []string {
+	var states []string
 	for _, owner := range b.published() {
 		states = append(states, owner.State)
 	}
+
 	return states
 }
 
@@ -44,40 +65,78 @@ func (b *bench) batchStates() (states []string) {
 func (b *bench) crashKyuubi(image string) {
 	b.holdConfigMaps.Store(true)
 	server := b.startKyuubi(image)
+
 	b.Eventually(b.held.Load).ShouldNot(BeZero())
 	b.Eventually(b.batchStates).Should(HaveExactElements("PENDING", "RUNNING"))
+
 	server.crash()
 	b.holdConfigMaps.Store(false)
 }
 
+// awaitEvent waits until the namespace has an event with that reason.
+func (b *bench) awaitEvent(reason string) {
+	events := func() (*corev1.EventList, error) {
+		return b.core.Events(b.namespace).List(b.t.Context(), metav1.ListOptions{})
+	}
+
+	b.Eventually(events).Should(HaveField("Items", ContainElement(HaveField("Reason", reason))))
+}
+
+// createConfigMapFor creates the ConfigMap that a driver waits for, with empty files.
+func (b *bench) createConfigMapFor(driver corev1.Pod) {
+	index := slices.IndexFunc(driver.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == spark.ConfVolume })
+	b.Expect(index).NotTo(BeNumerically("<", 0), "the driver mounts no ConfigMap")
+	source := driver.Spec.Volumes[index].ConfigMap
+
+	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: source.Name}, Data: map[string]string{}}
+	for _, item := range source.Items {
+		configMap.Data[item.Key] = ""
+	}
+
+	_, err := b.core.ConfigMaps(b.namespace).Create(b.t.Context(), configMap, metav1.CreateOptions{})
+	b.Expect(err).NotTo(HaveOccurred())
+}
+
 func TestKyuubiRunsABatchAndCleansUp(t *testing.T) {
 	b := newBench(t)
-	server := b.startKyuubi(b.cluster.Info().Image, "--cleanup-kind=COMPLETED", "--retain-period=1s", "--cleanup-interval=100ms")
+	image := b.cluster.Info().Image
+	server := b.startKyuubi(image, "--cleanup-kind=COMPLETED", "--retain-period=1s", "--cleanup-interval=100ms")
+
 	driver := b.awaitPod(corev1.PodRunning)
 	b.Expect(driver.Name).To(Equal(kyuubiDriver))
 	b.Expect(driver.Labels).To(HaveKeyWithValue(spark.LabelKyuubiTag, "b1"))
 	b.Eventually(b.batchStates).Should(ContainElement("RUNNING"))
+
 	b.Expect(b.cluster.Finish(t.Context(), b.namespace, kyuubiDriver)).To(Succeed())
+
 	b.Eventually(b.published).Should(HaveExactElements(
 		history.Owner{Job: "b1", State: "PENDING", Phase: history.Waiting, Message: "accepted"},
-		HaveField("Phase", history.Running), HaveField("Phase", history.Succeeded)))
+		HaveField("Phase", history.Running),
+		HaveField("Phase", history.Succeeded),
+	))
 	b.Eventually(b.pods).Should(BeEmpty())
 	server.stop()
 }
 
 func TestKyuubisSweeperFindsAStrandedDriverAfterARestart(t *testing.T) {
 	b := newBench(t)
-	b.crashKyuubi(b.cluster.Info().Image)
-	b.startKyuubi(b.cluster.Info().Image, "--sweeper", "--sweeper-interval=200ms", "--sweeper-threshold=2")
+	image := b.cluster.Info().Image
+	b.crashKyuubi(image)
+
+	b.startKyuubi(image, "--sweeper", "--sweeper-interval=200ms", "--sweeper-threshold=2")
+
 	b.Eventually(b.batchStates).Should(HaveExactElements("PENDING", "RUNNING", "RUNNING", "ERROR"))
 	b.Eventually(b.pods).Should(BeEmpty())
 }
 
 func TestKyuubiCallsABatchFinishedWhoseDriverWasDeletedWhileItWasDown(t *testing.T) {
 	b := newBench(t)
-	b.crashKyuubi(b.cluster.Info().Image)
+	image := b.cluster.Info().Image
+	b.crashKyuubi(image)
 	b.Expect(b.core.Pods(b.namespace).Delete(t.Context(), kyuubiDriver, *metav1.NewDeleteOptions(0))).To(Succeed())
-	b.startKyuubi(b.cluster.Info().Image, "--submit-timeout=1s")
+
+	b.startKyuubi(image, "--submit-timeout=1s")
+
 	b.Eventually(b.batchStates).Should(HaveExactElements("PENDING", "RUNNING", "RUNNING", "FINISHED"))
 	b.Expect(b.pods()).To(BeEmpty())
 }
@@ -86,20 +145,13 @@ func TestKyuubisSweeperDeletesADriverThatHasItsVolumesAndIsPullingItsImage(t *te
 	const image = "hollow/pull-hold"
 	b := newBench(t)
 	b.crashKyuubi(image)
-	events := func() (*corev1.EventList, error) {
-		return b.core.Events(b.namespace).List(t.Context(), metav1.ListOptions{})
-	}
-	b.Eventually(events).Should(HaveField("Items", ContainElement(HaveField("Reason", "FailedMount"))))
-	for _, volume := range b.pods()[0].Spec.Volumes {
-		if volume.Name == spark.ConfVolume {
-			late := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: volume.ConfigMap.Name}, Data: map[string]string{}}
-			for _, item := range volume.ConfigMap.Items {
-				late.Data[item.Key] = ""
-			}
-			b.Expect(b.core.ConfigMaps(b.namespace).Create(t.Context(), late, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
-		}
-	}
-	b.Eventually(events).Should(HaveField("Items", ContainElement(HaveField("Reason", "Pulling"))))
+
+	b.awaitEvent("FailedMount")
+	b.createConfigMapFor(b.pods()[0])
+	b.awaitEvent("Pulling")
+
 	b.startKyuubi(image, "--sweeper", "--sweeper-interval=200ms", "--sweeper-threshold=1")
-	b.Eventually(b.pods).Should(Or(BeEmpty(), ConsistOf(HaveField("DeletionTimestamp", Not(BeNil())))))
+
+	beingDeleted := ConsistOf(HaveField("DeletionTimestamp", Not(BeNil())))
+	b.Eventually(b.pods).Should(Or(BeEmpty(), beingDeleted))
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os/exec"
 	"path/filepath"
-	"syscall"
 	"time"
+
+	"k8s.io/client-go/rest"
 
 	"github.com/sparkgap/sparkgap/verify/history"
 )
@@ -17,93 +17,116 @@ const ownerPath = "/sparkgap/owner"
 
 // batch is Kyuubi's BatchJobSubmission. It learns of its application only by polling the store.
 type batch struct {
-	*store
+	Options
+	apps  *store
+	proxy rest.Interface
+
 	stored metadata
 	// submitted is when the submit timeout starts to count.
 	submitted time.Time
-	app       app
+	// app is what the last poll found.
+	app app
 }
 
-func (b *batch) path() string { return filepath.Join(b.Dir, "batch-"+b.Batch+".json") }
+func (b *batch) metadataPath() string {
+	return filepath.Join(b.Dir, "batch-"+b.Batch+".json")
+}
 
-func (b *batch) ended() bool { return b.stored.State == batchFinished || b.stored.State == batchError }
-
-// run takes a new or recovered batch to its end. A batch that had ended is not recovered, and so starts no informer.
-func (b *batch) run(ctx context.Context) (err error) {
-	if b.stored, err = load(b.path()); err != nil {
+// run takes a new or recovered batch to its end.
+func (b *batch) run(ctx context.Context) error {
+	if err := b.open(ctx); err != nil {
 		return err
 	}
-	if err := b.commit(ctx); err != nil {
-		return err
-	}
+
 	if b.InformAtStart {
-		if err := b.inform(ctx); err != nil {
+		if err := b.apps.startInformer(ctx); err != nil {
 			return err
 		}
 	}
-	if b.ended() {
+
+	// A batch that had ended is not recovered, and so starts no informer.
+	if b.stored.State.ended() {
 		return nil
 	}
-	if b.submitted = b.stored.Opened; b.submitted.IsZero() {
-		b.submitted = time.Now()
-	}
+
 	if err := b.poll(ctx); err != nil {
 		return err
 	}
+
 	if needsSubmit(b.stored.State, b.app) {
-		if err := b.submit(ctx); err != nil || b.ended() {
+		if err := b.submit(ctx); err != nil {
 			return err
 		}
 	}
+
 	return b.monitor(ctx)
+}
+
+// open accepts the batch, or reads it back after a restart, and publishes its state.
+func (b *batch) open(ctx context.Context) error {
+	stored, err := loadMetadata(b.metadataPath())
+	if err != nil {
+		return err
+	}
+
+	b.stored = stored
+	b.submitted = stored.Opened
+	if b.submitted.IsZero() {
+		b.submitted = time.Now()
+	}
+
+	return b.commit(ctx)
 }
 
 // submit returns once the batch has failed, or spark-submit has succeeded and a driver has been seen.
 func (b *batch) submit(ctx context.Context) error {
-	child := exec.Command(b.Submit, submitArgs(b.Namespace, b.Batch, b.Args)...)
-	child.Stdout, child.Stderr = b.Output, b.Output
-	if err := child.Start(); err != nil {
+	child, err := startSparkSubmit(b.Options)
+	if err != nil {
 		return b.enter(ctx, batchError, "spark-submit did not start: "+err.Error())
 	}
-	b.Log.Info("started spark-submit", "pid", child.Process.Pid)
-	var failure error
-	exited := make(chan struct{})
-	go func() {
-		failure = child.Wait()
-		close(exited)
-	}()
 
-	for wake := exited; ; {
-		if err := pause(ctx, b.CheckInterval, wake); err != nil {
+	for exited := false; ; {
+		// The child's exit cuts one pause short, and no later one.
+		early := child.done
+		if exited {
+			early = nil
+		}
+		if err := pause(ctx, b.CheckInterval, early); err != nil {
 			return err
 		}
-		select {
-		case <-exited:
-			wake = nil
-		default:
-		}
+
+		exited = child.exited()
 		if err := b.poll(ctx); err != nil {
 			return err
 		}
-		switch over := wake == nil; {
+
+		switch {
 		case b.app.state == appFailed:
-			_ = child.Process.Signal(syscall.SIGTERM) // it may have exited
-			return b.enter(ctx, batchError, b.report())
-		case over && failure != nil:
-			return b.enter(ctx, batchError, "spark-submit ended with "+failure.Error())
-		case over && b.stored.State == batchRunning:
+			child.terminate()
+			return b.enter(ctx, batchError, b.app.describe())
+		case !exited:
+			continue
+		case child.err != nil:
+			return b.enter(ctx, batchError, "spark-submit ended with "+child.err.Error())
+		case b.stored.State == batchRunning:
 			return nil
-		case over && b.app.state == appNotFound:
-			return b.enter(ctx, batchError, b.report())
+		case b.app.state == appNotFound:
+			return b.enter(ctx, batchError, b.app.describe())
 		}
 	}
 }
 
+// monitor follows a submitted application until the batch has ended.
 func (b *batch) monitor(ctx context.Context) error {
-	for {
-		if err := b.enter(ctx, monitored(b.app.state), b.report()); err != nil || b.ended() {
+	for !b.stored.State.ended() {
+		next := monitored(b.app.state)
+		if err := b.enter(ctx, next, b.app.describe()); err != nil {
 			return err
 		}
+		if next.ended() {
+			break
+		}
+
 		if err := pause(ctx, b.CheckInterval, nil); err != nil {
 			return err
 		}
@@ -111,43 +134,62 @@ func (b *batch) monitor(ctx context.Context) error {
 			return err
 		}
 	}
+
+	return nil
 }
 
 // poll refreshes the application, unless it was seen to end. The first sight of a pod makes the batch RUNNING.
-func (b *batch) poll(ctx context.Context) (err error) {
-	if b.app.pod != "" && b.app.state.terminated() {
+func (b *batch) poll(ctx context.Context) error {
+	if b.app.found() && b.app.state.terminated() {
 		return nil
 	}
-	if b.app, err = b.lookUp(ctx, b.Batch, b.submitted); err != nil || b.app.pod == "" || b.stored.State != batchPending {
+
+	current, err := b.apps.lookUp(ctx, b.Batch, b.submitted)
+	if err != nil {
 		return err
 	}
-	b.stored.Opened = time.Now()
-	return b.enter(ctx, batchRunning, b.report())
-}
+	b.app = current
 
-func (b *batch) report() string { return "the application is " + string(b.app.state) }
+	if !current.found() || b.stored.State != batchPending {
+		return nil
+	}
+
+	b.stored.Opened = time.Now()
+	return b.enter(ctx, batchRunning, current.describe())
+}
 
 func (b *batch) enter(ctx context.Context, state batchState, message string) error {
 	if state == b.stored.State {
 		return nil
 	}
-	b.stored.State, b.stored.Message = state, message
+
+	b.stored.State = state
+	b.stored.Message = message
 	return b.commit(ctx)
 }
 
 // commit stores the state and then publishes it, so a published state survives a crash.
 func (b *batch) commit(ctx context.Context) error {
-	if err := b.stored.save(b.path()); err != nil {
+	if err := b.stored.save(b.metadataPath()); err != nil {
 		return fmt.Errorf("cannot store the batch's metadata (the working directory must be writable): %w", err)
 	}
-	b.Log.Info("batch state", "batch", b.Batch, "state", b.stored.State, "message", b.stored.Message)
-	body, err := json.Marshal(history.Owner{Job: b.Batch, State: string(b.stored.State), Phase: claims[b.stored.State], Message: b.stored.Message})
+
+	return b.publish(ctx, b.stored.State, b.stored.Message)
+}
+
+func (b *batch) publish(ctx context.Context, state batchState, message string) error {
+	b.Log.Info("batch state", "batch", b.Batch, "state", state, "message", message)
+
+	body, err := json.Marshal(history.Owner{Job: b.Batch, State: string(state), Phase: claims[state], Message: message})
 	if err != nil {
 		return err
 	}
-	err = b.core.RESTClient().Post().AbsPath(ownerPath).SetHeader("Content-Type", "application/json").Body(body).Do(ctx).Error()
-	if err != nil {
-		return fmt.Errorf("cannot publish the batch's state to %s (the kubeconfig must name sparkgap's proxy): %w", ownerPath, err)
+
+	request := b.proxy.Post().AbsPath(ownerPath).SetHeader("Content-Type", "application/json").Body(body)
+	if err := request.Do(ctx).Error(); err != nil {
+		return fmt.Errorf("cannot publish the batch's state to %s (the kubeconfig must name sparkgap's proxy): %w",
+			ownerPath, err)
 	}
+
 	return nil
 }

@@ -1,9 +1,7 @@
 package model
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,13 +22,19 @@ const (
 	appNotFound appState = "NOT_FOUND"
 )
 
-func (s appState) terminated() bool { return s == appFinished || s == appFailed || s == appNotFound }
+func (s appState) terminated() bool {
+	return s == appFinished || s == appFailed || s == appNotFound
+}
 
 // app is an entry of the application store. Without a pod only the state is set.
 type app struct {
 	pod   string
 	state appState
 }
+
+func (a app) found() bool { return a.pod != "" }
+
+func (a app) describe() string { return "the application is " + string(a.state) }
 
 // batchState is what Kyuubi tells its users.
 type batchState string
@@ -42,8 +46,14 @@ const (
 	batchError    batchState = "ERROR"
 )
 
+func (s batchState) ended() bool { return s == batchFinished || s == batchError }
+
+// claims says what each state claims about the batch's driver.
 var claims = map[batchState]history.Phase{
-	batchPending: history.Waiting, batchRunning: history.Running, batchFinished: history.Succeeded, batchError: history.Failed,
+	batchPending:  history.Waiting,
+	batchRunning:  history.Running,
+	batchFinished: history.Succeeded,
+	batchError:    history.Failed,
 }
 
 // podState maps a driver pod to a state. With the container as the source, a container that has ended decides, then
@@ -51,16 +61,22 @@ var claims = map[batchState]history.Phase{
 // before it ends has failed.
 func podState(pod *corev1.Pod, source StateSource, gone bool) appState {
 	state := phaseState(pod.Status.Phase)
-	for _, c := range pod.Status.ContainerStatuses {
-		if source == FromContainer && c.Name == spark.DriverContainer {
-			if own := containerState(c.State); own.terminated() || !state.terminated() {
-				state = own
-			}
+
+	for _, container := range pod.Status.ContainerStatuses {
+		if source != FromContainer || container.Name != spark.DriverContainer {
+			continue
+		}
+
+		byContainer := containerState(container.State)
+		if byContainer.terminated() || !state.terminated() {
+			state = byContainer
 		}
 	}
+
 	if gone && !state.terminated() {
 		return appFailed
 	}
+
 	return state
 }
 
@@ -79,15 +95,15 @@ func phaseState(phase corev1.PodPhase) appState {
 	}
 }
 
-func containerState(s corev1.ContainerState) appState {
+func containerState(state corev1.ContainerState) appState {
 	switch {
-	case s.Waiting != nil:
+	case state.Waiting != nil:
 		return appPending
-	case s.Running != nil:
+	case state.Running != nil:
 		return appRunning
-	case s.Terminated == nil:
+	case state.Terminated == nil:
 		return appUnknown
-	case s.Terminated.ExitCode == 0:
+	case state.Terminated.ExitCode == 0:
 		return appFinished
 	default:
 		return appFailed
@@ -99,27 +115,37 @@ func absentState(sinceSubmit, submitTimeout time.Duration) appState {
 	if sinceSubmit > submitTimeout {
 		return appNotFound
 	}
+
 	return appUnknown
 }
 
 // needsSubmit tells whether a batch that is new or recovered runs spark-submit.
-func needsSubmit(stored batchState, found app) bool { return stored == batchPending && found.pod == "" }
+func needsSubmit(stored batchState, current app) bool {
+	return stored == batchPending && !current.found()
+}
 
 // monitored is the state of a submitted batch. NOT_FOUND has ended and is no failure, so 1.10.3 calls it FINISHED.
-func monitored(s appState) batchState {
+func monitored(state appState) batchState {
 	switch {
-	case s == appFailed:
+	case state == appFailed:
 		return batchError
-	case s.terminated():
+	case state.terminated():
 		return batchFinished
 	default:
 		return batchRunning
 	}
 }
 
-// deletes tells whether the pod of an application that ended in s goes when its retain period is over.
-func (k CleanupKind) deletes(s appState) bool {
-	return k == CleanupAll || k == CleanupCompleted && s != appFailed
+// deletes tells whether the pod of an application that ended in this state goes when its retain period is over.
+func (k CleanupKind) deletes(state appState) bool {
+	switch k {
+	case CleanupAll:
+		return true
+	case CleanupCompleted:
+		return state != appFailed
+	default:
+		return false
+	}
 }
 
 // sweepable returns the pods that the sweeper visits: those of the pending applications in memory.
@@ -130,58 +156,15 @@ func sweepable(apps map[string]app) []string {
 			pods = append(pods, a.pod)
 		}
 	}
+
 	slices.Sort(pods)
 	return pods
 }
 
 // stuck is the sweeper's test. It goes by the pod's name, not its UID, and does not ask how old the event is.
 func stuck(pod string, events []corev1.Event, threshold int32) bool {
-	return slices.ContainsFunc(events, func(e corev1.Event) bool {
-		return e.InvolvedObject.Name == pod && e.Reason == "FailedMount" && e.Count >= threshold
+	return slices.ContainsFunc(events, func(event corev1.Event) bool {
+		failedMount := event.InvolvedObject.Name == pod && event.Reason == "FailedMount"
+		return failedMount && event.Count >= threshold
 	})
-}
-
-// submitArgs puts Kyuubi's settings before the user's arguments, where a later --conf overrides them.
-func submitArgs(namespace, tag string, user []string) []string {
-	return append([]string{
-		"--conf", "spark.kubernetes.namespace=" + namespace,
-		"--conf", "spark.kubernetes.driver.label." + spark.LabelKyuubiTag + "=" + tag,
-		"--conf", "spark.kubernetes.driver.pod.name=" + driverName(appName(user), tag),
-	}, user...)
-}
-
-// appName finds the name among spark-submit's options, which end at the application's resource.
-func appName(args []string) string {
-	name := "spark"
-	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
-		option, value, joined := strings.Cut(args[0], "=")
-		args = args[1:]
-		if !joined && len(args) > 0 && !slices.Contains([]string{"--verbose", "-v", "--supervise"}, option) {
-			value, args = args[0], args[1:]
-		}
-		if option == "--name" {
-			return value
-		}
-		if configured, ok := strings.CutPrefix(value, "spark.app.name="); ok && (option == "--conf" || option == "-c") {
-			name = configured
-		}
-	}
-	return name
-}
-
-var separators = regexp.MustCompile(`[^a-z0-9]+`)
-
-func driverName(appName, tag string) string {
-	const longest = 253
-	if !strings.Contains(appName, tag) {
-		appName += "-" + tag
-	}
-	stem := strings.TrimPrefix(separators.ReplaceAllString(strings.ToLower(appName), "-"), "-")
-	if stem != "" && stem[0] <= '9' {
-		stem = "x" + stem[1:]
-	}
-	if name := "kyuubi-" + strings.TrimPrefix(stem, "kyuubi-") + "-driver"; len(name) <= longest {
-		return name
-	}
-	return "kyuubi-" + tag + "-driver"
 }

@@ -19,6 +19,7 @@ func TestPodState(t *testing.T) {
 	exited := func(code int32) corev1.ContainerState {
 		return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}}
 	}
+
 	for name, c := range map[string]struct {
 		phase              corev1.PodPhase
 		container          corev1.ContainerState
@@ -38,40 +39,72 @@ func TestPodState(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			pod := &corev1.Pod{Status: corev1.PodStatus{Phase: c.phase, ContainerStatuses: []corev1.ContainerStatus{
-				{Name: spark.DriverContainer, State: c.container}, {Name: "sidecar", State: exited(1)},
+				{Name: spark.DriverContainer, State: c.container},
+				{Name: "sidecar", State: exited(1)},
 			}}}
+
 			g.Expect(podState(pod, FromPod, c.gone)).To(Equal(c.byPod))
 			g.Expect(podState(pod, FromContainer, c.gone)).To(Equal(c.byContainer))
 		})
 	}
 }
 
-func TestRecovery(t *testing.T) {
+func TestOnlyAPendingBatchWithoutAPodIsSubmitted(t *testing.T) {
 	g := NewWithT(t)
+
 	g.Expect(needsSubmit(batchPending, app{state: appUnknown})).To(BeTrue())
 	g.Expect(needsSubmit(batchPending, app{pod: "d", state: appPending})).To(BeFalse())
 	g.Expect(needsSubmit(batchRunning, app{state: appNotFound})).To(BeFalse())
+}
+
+func TestAnAbsentApplicationIsUnknownUntilTheSubmitTimeout(t *testing.T) {
+	g := NewWithT(t)
+
 	g.Expect(absentState(30*time.Second, 30*time.Second)).To(Equal(appUnknown))
 	g.Expect(absentState(31*time.Second, 30*time.Second)).To(Equal(appNotFound))
+}
+
+func TestASubmittedBatchFollowsItsApplication(t *testing.T) {
+	g := NewWithT(t)
+
 	for state, want := range map[appState]batchState{
-		appPending: batchRunning, appRunning: batchRunning, appUnknown: batchRunning,
-		appFailed: batchError, appFinished: batchFinished, appNotFound: batchFinished,
+		appPending:  batchRunning,
+		appRunning:  batchRunning,
+		appUnknown:  batchRunning,
+		appFailed:   batchError,
+		appFinished: batchFinished,
+		appNotFound: batchFinished,
 	} {
 		g.Expect(monitored(state)).To(Equal(want), string(state))
 	}
 }
 
 func TestCleanupKinds(t *testing.T) {
-	for kind, want := range map[CleanupKind][2]bool{CleanupNone: {}, CleanupAll: {true, true}, CleanupCompleted: {true, false}} {
-		NewWithT(t).Expect([2]bool{kind.deletes(appFinished), kind.deletes(appFailed)}).To(Equal(want), string(kind))
+	g := NewWithT(t)
+
+	for kind, deletes := range map[CleanupKind]struct{ finished, failed bool }{
+		CleanupNone:      {},
+		CleanupAll:       {finished: true, failed: true},
+		CleanupCompleted: {finished: true},
+	} {
+		g.Expect(kind.deletes(appFinished)).To(Equal(deletes.finished), string(kind))
+		g.Expect(kind.deletes(appFailed)).To(Equal(deletes.failed), string(kind))
 	}
 }
 
-func TestSweeper(t *testing.T) {
+func TestTheSweeperVisitsOnlyPendingApplications(t *testing.T) {
+	apps := map[string]app{
+		"a": {pod: "pending", state: appPending},
+		"b": {pod: "recovered", state: appRunning},
+		"c": {pod: "failed", state: appFailed},
+	}
+
+	NewWithT(t).Expect(sweepable(apps)).To(ConsistOf("pending"))
+}
+
+func TestTheSweeperGoesByThePodsNameAndTheCount(t *testing.T) {
 	g := NewWithT(t)
-	g.Expect(sweepable(map[string]app{
-		"a": {"pending", appPending}, "b": {"recovered", appRunning}, "c": {"failed", appFailed},
-	})).To(ConsistOf("pending"))
+
 	for name, c := range map[string]struct {
 		pod, reason string
 		count       int32
@@ -82,7 +115,12 @@ func TestSweeper(t *testing.T) {
 		"another reason":   {"d", "FailedScheduling", 30, false},
 		"another pod":      {"e", "FailedMount", 30, false},
 	} {
-		event := corev1.Event{InvolvedObject: corev1.ObjectReference{Name: c.pod, UID: "an earlier pod"}, Reason: c.reason, Count: c.count}
+		event := corev1.Event{
+			InvolvedObject: corev1.ObjectReference{Name: c.pod, UID: "an earlier pod"},
+			Reason:         c.reason,
+			Count:          c.count,
+		}
+
 		g.Expect(stuck("d", []corev1.Event{event}, 30)).To(Equal(c.want), name)
 	}
 }
@@ -101,9 +139,11 @@ func TestDriverName(t *testing.T) {
 }
 
 func TestDamagedMetadataIsNotANewBatch(t *testing.T) {
-	g, path := NewWithT(t), filepath.Join(t.TempDir(), "batch.json")
+	g := NewWithT(t)
+	path := filepath.Join(t.TempDir(), "batch.json")
+
 	for _, content := range []string{"", `{"state":`, `{"state":"ODD"}`} {
 		g.Expect(os.WriteFile(path, []byte(content), 0o600)).To(Succeed())
-		g.Expect(load(path)).Error().To(MatchError(ContainSubstring("remove the file")))
+		g.Expect(loadMetadata(path)).Error().To(MatchError(ContainSubstring("remove the file")))
 	}
 }

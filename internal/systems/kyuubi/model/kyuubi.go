@@ -6,12 +6,12 @@ package model
 import (
 	"context"
 	"io"
+	"log/slog"
 	"sync"
 	"time"
 
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-
-	"github.com/sparkgap/sparkgap/internal/systems/loop"
+	"k8s.io/client-go/rest"
 )
 
 // StateSource is a value of kyuubi.kubernetes.application.state.source.
@@ -35,6 +35,11 @@ const (
 
 // Options configure the server. Every interval must be positive.
 type Options struct {
+	// Config must lead to sparkgap's proxy, which takes the batch's state.
+	Config    *rest.Config
+	Namespace string
+	Log       *slog.Logger
+
 	// Dir holds the metadata store, which a restart reads.
 	Dir string
 	// Batch is the batch's id, and its driver's tag.
@@ -63,25 +68,29 @@ type Options struct {
 
 // Run serves until ctx is cancelled, also after the batch has ended. Like Kyuubi, it leaves a spark-submit that is
 // still running behind.
-func Run(ctx context.Context, env loop.Env, options Options) error {
+func Run(ctx context.Context, options Options) error {
+	core, err := coreclient.NewForConfig(options.Config)
+	if err != nil {
+		return err
+	}
+	apps := newStore(core, options)
+
 	ctx, cancel := context.WithCancel(ctx)
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer cancel()
 
-	core, err := coreclient.NewForConfig(env.Config)
-	if err != nil {
-		return err
-	}
-	apps := &store{Env: env, Options: options, core: core, apps: map[string]app{}, ended: map[string]ending{}}
 	background.Go(func() { every(ctx, options.CleanupInterval, apps.cleanUp) })
 	if options.Sweeper {
 		background.Go(func() { every(ctx, options.SweeperInterval, apps.sweep) })
 	}
-	b := &batch{store: apps}
-	if err := b.run(ctx); err != nil && ctx.Err() == nil {
+
+	b := &batch{Options: options, apps: apps, proxy: core.RESTClient()}
+	err = b.run(ctx)
+	if err != nil && ctx.Err() == nil {
 		return err
 	}
+
 	<-ctx.Done()
 	return nil
 }
@@ -100,5 +109,6 @@ func pause(ctx context.Context, interval time.Duration, early <-chan struct{}) e
 	case <-early:
 	case <-ctx.Done():
 	}
+
 	return ctx.Err()
 }

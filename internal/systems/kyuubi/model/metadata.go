@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"time"
+
+	"github.com/google/renameio/v2"
 )
 
 // metadata is the batch's row in the metadata store.
@@ -17,8 +19,8 @@ type metadata struct {
 	Opened time.Time `json:"engineOpenTime,omitzero"`
 }
 
-// load returns a new batch's metadata if the file does not exist.
-func load(path string) (metadata, error) {
+// loadMetadata returns a new batch's metadata if the file does not exist.
+func loadMetadata(path string) (metadata, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return metadata{State: batchPending, Message: "accepted"}, nil
@@ -26,11 +28,14 @@ func load(path string) (metadata, error) {
 	if err != nil {
 		return metadata{}, err
 	}
-	var m metadata
-	if json.Unmarshal(data, &m) != nil || claims[m.State] == "" {
-		return metadata{}, fmt.Errorf("the batch's metadata in %s is damaged: remove the file to start the batch afresh", path)
+
+	var stored metadata
+	err = json.Unmarshal(data, &stored)
+	if err != nil || claims[stored.State] == "" {
+		return metadata{}, fmt.Errorf("the batch's metadata in %s is damaged: remove the file to start afresh", path)
 	}
-	return m, nil
+
+	return stored, nil
 }
 
 // save survives a SIGKILL at any point.
@@ -39,8 +44,6 @@ func (m metadata) save(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+
+	return renameio.WriteFile(path, data, 0o600)
 }
