@@ -2,46 +2,93 @@ package verify
 
 import (
 	"regexp"
-	"slices"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sort"
+	"time"
 
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
 // sparkMade matches the names of the objects that Spark makes without labelling them.
-var sparkMade = regexp.MustCompile(`spark-(drv|exec)-.*conf-map$|-[0-9a-f]{16}-(driver-svc|hadoop-config|krb5-file|kerberos-keytab|` +
-	`delegation-tokens|kubernetes-credentials|driver-podspec-conf-map)$`)
+var sparkMade = regexp.MustCompile(`spark-(drv|exec)-.*conf-map$|-[0-9a-f]{16}-(driver-svc|hadoop-config|krb5-file|` +
+	`kerberos-keytab|delegation-tokens|kubernetes-credentials|driver-podspec-conf-map)$`)
+
+// presence is the times at which some driver of a group existed, in order.
+type presence []span
 
 // nothingLeaked: within the SLO, all that a submitter or a driver created has an existing driver or is gone.
-func nothingLeaked(w *world, d *docket) {
+func nothingLeaked(w *world, c *check) {
+	bySelector, byMount := map[string]presence{}, map[objectName]presence{}
+	for _, d := range w.drivers {
+		lifetime := span{d.created, d.gone}
+		if selector := d.Labels[spark.LabelAppSelector]; selector != "" {
+			bySelector[selector] = append(bySelector[selector], lifetime)
+		}
+		for _, s := range d.sources() {
+			byMount[s.objectName] = append(byMount[s.objectName], lifetime)
+		}
+	}
+
+	// An absence within the SLO harms no object. Closing those here saves each object from walking through them.
+	closeAbsences(bySelector, c.slo)
+	closeAbsences(byMount, c.slo)
+
 	for _, o := range w.objects {
-		if o.kind == spark.ApplicationKind || o.Labels[spark.LabelRole] == spark.RoleDriver && o.kind == "Pod" {
+		if o.isApplication() || o.isDriver() {
 			continue
 		}
-		drivers := slices.DeleteFunc(slices.Clone(w.drivers), func(driver *driver) bool { return !serves(o, driver) })
-		if o.Labels[spark.LabelAppSelector] == "" && !sparkMade.MatchString(o.Name) && !slices.ContainsFunc(drivers, o.ownedBy) {
-			continue
-		}
-		alone := o.created
-		for _, driver := range drivers {
-			if driver.created > alone {
-				d.due(alone, min(driver.created, o.gone), "%s %s had no driver for %s", o.kind, o.Name, d.slo)
-			}
-			alone = max(alone, driver.gone)
-		}
-		if alone < o.gone {
-			d.due(alone, o.gone, "%s %s was still there after %s without a driver", o.kind, o.Name, d.slo)
+
+		owners := w.owningDrivers(o)
+		selector := o.Labels[spark.LabelAppSelector]
+		if selector != "" || len(owners) > 0 || sparkMade.MatchString(o.Name) {
+			checkHasDriver(o, append(owners, bySelector[selector], byMount[objectName{o.kind, o.Name}]), c)
 		}
 	}
 }
 
-func (o *object) ownedBy(driver *driver) bool {
-	return slices.ContainsFunc(o.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.UID == driver.UID })
+func closeAbsences[Key comparable](groups map[Key]presence, slo time.Duration) {
+	for key, p := range groups {
+		groups[key] = merge(p, slo)
+	}
 }
 
-func serves(o *object, driver *driver) bool {
-	selector := o.Labels[spark.LabelAppSelector]
-	return o.ownedBy(driver) || selector != "" && selector == driver.Labels[spark.LabelAppSelector] ||
-		slices.ContainsFunc(driver.sources(), func(s source) bool { return s.kind == o.kind && s.name == o.Name })
+func (w *world) owningDrivers(o *object) []presence {
+	var owners []presence
+	for _, ref := range o.OwnerReferences {
+		if d := w.driverByUID[ref.UID]; d != nil {
+			owners = append(owners, presence{{d.created, d.gone}})
+		}
+	}
+	return owners
+}
+
+// checkHasDriver holds each time in which an object had no driver to the SLO, up to the first that misses it.
+func checkHasDriver(o *object, drivers []presence, c *check) {
+	for alone := o.created; alone < o.gone; {
+		next := nextPresence(drivers, alone)
+
+		switch {
+		case next.from == never:
+			c.due(span{alone, o.gone}, about("left-behind", o.kind, o.Name).
+				saying("%s %s was still there after %s without a driver", o.kind, o.Name, c.slo))
+
+		case next.from > alone:
+			late := about("driver-late", o.kind, o.Name).saying("%s %s had no driver for %s", o.kind, o.Name, c.slo)
+			if !c.due(span{alone, min(next.from, o.gone)}, late) {
+				return
+			}
+		}
+		alone = next.until
+	}
+}
+
+// nextPresence returns the earliest span that lasts beyond a time. It is from never until never if there is none.
+func nextPresence(groups []presence, at time.Duration) span {
+	next := span{never, never}
+	for _, p := range groups {
+		i := sort.Search(len(p), func(i int) bool { return p[i].until > at })
+		if i < len(p) && p[i].from < next.from {
+			next = p[i]
+		}
+	}
+	return next
 }

@@ -4,62 +4,65 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/sparkgap/sparkgap/internal/spark"
-	"github.com/sparkgap/sparkgap/verify/history"
 )
 
-// oneDriverPerJob: at most one driver starts per job, unless the one before failed by itself.
-func oneDriverPerJob(w *world, d *docket) {
-	started := slices.DeleteFunc(slices.Clone(w.drivers), func(driver *driver) bool { return driver.started == never })
+// oneDriverPerJob: at most one driver starts per job, unless the one before failed by itself, or succeeded under a
+// policy that repeats the job.
+func oneDriverPerJob(w *world, c *check) {
+	started := slices.DeleteFunc(slices.Clone(w.drivers), func(d *driver) bool { return d.started == never })
 	slices.SortStableFunc(started, func(a, b *driver) int { return cmp.Compare(a.started, b.started) })
+
 	previous := map[job]*driver{}
-	for _, driver := range started {
-		job := w.jobOf(driver)
-		before := previous[job]
-		previous[job] = driver
-		switch {
-		case before == nil:
-		case before.ended() > driver.started:
-			d.violate(driver.started, "%s had two live drivers: %s and %s", job.title, before.Name, driver.Name)
-		case before.succeeded():
-			d.violate(driver.started, "%s ran twice: driver %s started after %s had succeeded", job.title, driver.Name, before.Name)
-		default:
-			if actor := w.deleter(before); actor != "" {
-				d.violate(driver.started, "%s ran twice: %s deleted the live driver %s, and a second one started", job.title, actor, before.Name)
-			}
+	for _, d := range started {
+		job := w.jobOf(d)
+		if before := previous[job]; before != nil {
+			checkSuccessor(job, before, d, c)
 		}
+		previous[job] = d
 	}
 }
 
-type job struct{ id, title string }
+func checkSuccessor(job job, before, next *driver, c *check) {
+	repeats := job.owner != nil && job.owner.declaredAt(next.created).Repeats
+	deleter := before.firstWriter(deletes)
 
-// jobOf goes by the application, else Kyuubi's tag, else the submitting actor and the name that it gave the job.
+	switch {
+	case before.stopped() > next.started:
+		c.violate(next.started, about("two-live", next.Name).
+			saying("%s had two live drivers: %s and %s", job.title, before.Name, next.Name))
+
+	case before.podSucceeded() && !repeats:
+		c.violate(next.started, about("after-success", next.Name).
+			saying("%s ran twice: driver %s started after %s had succeeded", job.title, next.Name, before.Name))
+
+	case deleter != "" && !before.stoppedByItself:
+		c.violate(next.started, about("deleted-live", next.Name, deleter).
+			saying("%s ran twice: %s deleted the live driver %s, and a second one started", job.title, deleter, before.Name))
+	}
+}
+
+// job is the same for the drivers that do the same work.
+type job struct {
+	title string
+	owner *owner
+	// name is the one that a submitter gave the job. A driver that nothing ties to others has its uid.
+	name string
+	uid  types.UID
+}
+
+// jobOf goes by the owner, else the job label, else the submitting actor and the name that it gave the job.
 func (w *world) jobOf(d *driver) job {
-	for _, o := range w.owners {
-		if o.owns(d) {
-			return job{o.id, o.title}
-		}
+	if d.owner != nil {
+		return job{title: d.owner.title, owner: d.owner}
 	}
-	if tag := d.Labels[spark.LabelKyuubiTag]; tag != "" {
-		return job{tag, "the job " + tag}
+	if tag := d.Labels[w.jobLabel]; tag != "" {
+		return job{title: "the job " + tag}
 	}
-	for _, e := range w.writes(d) {
-		if r := e.Request; r.Verb == "create" && r.Subresource == "" {
-			return job{d.Labels[spark.LabelAppName], r.Actor + "'s job"}
-		}
+	if submitter := d.firstWriter(creates); submitter != "" {
+		return job{title: submitter + "'s job", name: d.Labels[spark.LabelAppName]}
 	}
-	return job{id: string(d.UID)}
-}
-
-// deleter returns the actor that deleted a driver before it had ended, or "".
-func (w *world) deleter(d *driver) string {
-	writes := w.writes(d)
-	i := slices.IndexFunc(writes, func(e history.Entry) bool {
-		r := e.Request
-		return r.Sent < d.ended() && (r.Verb == "delete" || r.Verb == "deletecollection" || r.Subresource == "eviction")
-	})
-	if i < 0 {
-		return ""
-	}
-	return writes[i].Request.Actor
+	return job{uid: d.UID}
 }

@@ -2,25 +2,32 @@ package verify
 
 import (
 	"cmp"
-	"encoding/json"
+	"fmt"
+	"slices"
+	"sort"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
-// owner is a SparkApplication, known by its UID, or a job outside Kubernetes, known by its tag.
+// owner is an application, or a job that is kept outside Kubernetes.
 type owner struct {
-	id, title string
-	// app is nil for a job outside Kubernetes.
-	app    *object
-	claims []claim
-	specs  []declaration
+	title string
+	// app is nil for a job outside Kubernetes, and dialect also for an application that no dialect reads.
+	app     *object
+	dialect *spark.Dialect
+	// actor posts the states of a job outside Kubernetes.
+	actor string
+
+	claims  []claim
+	specs   []declaration
+	drivers []*driver
+	// unreadable says which of its states no dialect knows.
+	unreadable string
 }
 
-// claim is what an owner says from a time on. An empty phase claims nothing.
+// claim is what an owner says from a time on.
 type claim struct {
 	at    time.Duration
 	state string
@@ -29,111 +36,110 @@ type claim struct {
 
 // declaration is what an application asks for its driver from a time on.
 type declaration struct {
-	at          time.Duration
-	volumes     []corev1.Volume
-	mounts      []corev1.VolumeMount
-	tolerations []corev1.Toleration
+	spark.Declaration
+	at time.Duration
 }
 
-func (o *owner) claim(at time.Duration, state string, phase history.Phase) {
-	o.claims = append(o.claims, claim{at, state, phase})
+// claimedPhases has what each phase of a dialect claims about the job's driver. Unknown claims nothing.
+var claimedPhases = map[spark.Phase]history.Phase{
+	spark.PhaseNew:       history.Waiting,
+	spark.PhaseRequested: history.Waiting,
+	spark.PhaseRunning:   history.Running,
+	spark.PhaseSucceeded: history.Succeeded,
+	spark.PhaseFailed:    history.Failed,
+	spark.PhaseTimedOut:  history.Failed,
+	spark.PhaseCancelled: history.Cancelled,
+	spark.PhaseBetween:   history.Unknown,
+	spark.PhaseReleased:  history.Unknown,
 }
 
-func (o *owner) change(at time.Duration, app *object, change *history.Object) error {
-	o.app = app
-	var err error
-	switch change.APIVersion {
-	case spark.Kubeflow.String():
-		err = o.changeKubeflow(at, change.Body)
-	case spark.Apache.String():
-		err = o.changeApache(at, change.Body)
+var postedPhases = []history.Phase{
+	history.Waiting, history.Running, history.Succeeded, history.Failed, history.Cancelled, history.Unknown,
+}
+
+// post takes a state of a job outside Kubernetes.
+func (o *owner) post(at time.Duration, posted *history.Owner) {
+	if !slices.Contains(postedPhases, posted.Phase) {
+		o.unreadable = fmt.Sprintf("%s has the phase %q, which sparkgap does not know", o.title, posted.Phase)
 	}
-	if change.Deleted {
-		o.claim(at, "", "")
+	o.claims = append(o.claims, claim{at, posted.State, posted.Phase})
+}
+
+// change takes a state of an application.
+func (o *owner) change(at time.Duration, change *history.Object) error {
+	if o.dialect == nil {
+		o.unreadable = fmt.Sprintf("%s is of %s, whose status sparkgap cannot read", o.title, change.APIVersion)
+		return nil
 	}
-	return err
-}
 
-var kubeflowPhases = map[spark.KubeflowState]history.Phase{
-	spark.KubeflowNew: history.Waiting, spark.KubeflowSubmitted: history.Waiting, spark.KubeflowRunning: history.Running,
-	spark.KubeflowSucceeding: history.Succeeded, spark.KubeflowCompleted: history.Succeeded,
-	spark.KubeflowFailing: history.Failed, spark.KubeflowFailed: history.Failed, spark.KubeflowSubmissionFailed: history.Failed,
-}
-
-func (o *owner) changeKubeflow(at time.Duration, body json.RawMessage) error {
-	var app spark.KubeflowApplication
-	if err := json.Unmarshal(body, &app); err != nil {
+	app, err := o.dialect.Decode(change.Body)
+	if err != nil {
 		return err
 	}
-	state := app.Status.ApplicationState.State
-	o.claim(at, cmp.Or(string(state), "new"), kubeflowPhases[state])
-	declared := declaration{at: at, mounts: app.Spec.Driver.VolumeMounts, tolerations: app.Spec.Driver.Tolerations}
-	for _, v := range app.Spec.Volumes {
-		// Drivers and executors share the list: the driver's are those that it mounts.
-		for _, m := range declared.mounts {
-			if m.Name == v.Name {
-				declared.volumes = append(declared.volumes, v)
-				break
+
+	state := cmp.Or(app.Status.State, "new")
+	phase, known := claimedPhases[app.Status.Phase]
+	if !known {
+		o.unreadable = fmt.Sprintf("%s has the state %q, which sparkgap does not know", o.title, state)
+	}
+	if !known || change.Deleted {
+		phase = history.Unknown
+	}
+
+	o.claims = append(o.claims, claim{at, state, phase})
+	o.specs = append(o.specs, declaration{app.Declared, at})
+	return nil
+}
+
+// declaredAt returns what the owner declared at a time, or else what it declared first. A job outside Kubernetes
+// declares nothing.
+func (o *owner) declaredAt(at time.Duration) spark.Declaration {
+	if len(o.specs) == 0 {
+		return spark.Declaration{}
+	}
+
+	later := sort.Search(len(o.specs), func(i int) bool { return o.specs[i].at > at })
+	return o.specs[max(0, later-1)].Declaration
+}
+
+// label is a label with its value.
+type label struct{ key, value string }
+
+// assignDrivers gives each owner its drivers. A driver can belong to an application and to a job outside Kubernetes.
+func (w *world) assignDrivers() {
+	labelled := map[label][]*owner{}
+	for _, o := range w.owners {
+		if o.dialect != nil {
+			name := label{o.dialect.JobLabel, o.app.Name}
+			labelled[name] = append(labelled[name], o)
+		}
+	}
+
+	for _, d := range w.drivers {
+		for _, o := range []*owner{w.applicationOf(d, labelled), w.outsideJobs[d.Labels[w.jobLabel]]} {
+			if o != nil {
+				o.drivers = append(o.drivers, d)
+				d.owner = cmp.Or(d.owner, o)
 			}
 		}
 	}
-	o.specs = append(o.specs, declared)
-	return nil
 }
 
-func (o *owner) changeApache(at time.Duration, body json.RawMessage) error {
-	var app struct {
-		Spec struct {
-			DriverSpec struct{ PodTemplateSpec corev1.PodTemplateSpec }
-		}
-		Status spark.ApacheStatus
-	}
-	if err := json.Unmarshal(body, &app); err != nil {
-		return err
-	}
-	state := cmp.Or(app.Status.Outcome().CurrentStateSummary, spark.ApacheSubmitted)
-	var phase history.Phase
-	switch {
-	case state.Failure():
-		phase = history.Failed
-	case state == spark.ApacheSucceeded:
-		phase = history.Succeeded
-	case state == spark.ApacheSubmitted || state == spark.ApacheDriverRequested:
-		phase = history.Waiting
-	case state != spark.ApacheScheduledToRestart && !state.Final():
-		phase = history.Running
-	}
-	o.claim(at, string(state), phase)
-	template := app.Spec.DriverSpec.PodTemplateSpec.Spec
-	declared := declaration{at: at, volumes: template.Volumes, tolerations: template.Tolerations}
-	for _, c := range template.Containers {
-		declared.mounts = append(declared.mounts, c.VolumeMounts...)
-	}
-	o.specs = append(o.specs, declared)
-	return nil
-}
-
-// owns goes by the owner reference. A driver that has none belongs to the application that its label names, if
-// that was there when the driver was created.
-func (o *owner) owns(d *driver) bool {
-	if o.app == nil {
-		return d.Labels[spark.LabelKyuubiTag] == o.id
-	}
+// applicationOf goes by the owner reference. A driver that has none belongs to the application that its label names,
+// if that was there when the driver was created.
+func (w *world) applicationOf(d *driver, labelled map[label][]*owner) *owner {
 	for _, ref := range d.OwnerReferences {
-		if ref.Kind == spark.ApplicationKind {
-			return ref.UID == o.app.UID
+		if spark.IsApplicationKind(ref.Kind) {
+			return w.applications[ref.UID]
 		}
 	}
-	return cmp.Or(d.Labels[spark.LabelKubeflowApp], d.Labels[spark.LabelApacheApp]) == o.app.Name &&
-		o.app.created <= d.created && d.created < o.app.gone
-}
 
-func (w *world) driversOf(o *owner) []*driver {
-	var drivers []*driver
-	for _, d := range w.drivers {
-		if o.owns(d) {
-			drivers = append(drivers, d)
+	for _, dialect := range spark.Dialects {
+		namesakes := labelled[label{dialect.JobLabel, d.Labels[dialect.JobLabel]}]
+		last := sort.Search(len(namesakes), func(i int) bool { return namesakes[i].app.created > d.created }) - 1
+		if last >= 0 && d.created < namesakes[last].app.gone {
+			return namesakes[last]
 		}
 	}
-	return drivers
+	return nil
 }

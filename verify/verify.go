@@ -4,7 +4,6 @@ package verify
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -36,6 +35,9 @@ type Options struct {
 	// Expectations are invariants of the caller's own, by name. Each must return nil at the end of the history. One
 	// that does not has until the SLO after the last step, fault or process change.
 	Expectations map[string]func(*history.History) error
+	// JobLabel is the label on a driver that names its job, for an owner outside Kubernetes. The default is the tag of
+	// the built-in one, which docs/scenarios.md gives.
+	JobLabel string
 }
 
 // Violation is a broken guarantee.
@@ -44,6 +46,16 @@ type Violation struct {
 	Message   string `json:"message"`
 	// At is when the guarantee was broken, on the history's clock.
 	At time.Duration `json:"at"`
+}
+
+// Damage says what a Violation is about, for a program that must tell alike ones from others. Unlike the message, it
+// holds no measurement.
+type Damage struct {
+	Invariant string
+	// Rule is the way in which the invariant was broken, such as never-started.
+	Rule string
+	// About names the objects, actors and states that it concerns.
+	About []string
 }
 
 // Result is the judgement of one history.
@@ -56,10 +68,12 @@ type Result struct {
 	Open time.Duration
 	// Notes are facts worth telling, such as how soon a wedged driver was cleared.
 	Notes []string
+	// Damage has an entry for each violation that Judge found, in the same order.
+	Damage []Damage `json:"-"`
 }
 
 // invariants has one entry per file.
-var invariants = map[string]func(*world, *docket){
+var invariants = map[string]func(*world, *check){
 	"no-pod-wedged":      noPodWedged,
 	"status-is-true":     statusIsTrue,
 	"one-driver-per-job": oneDriverPerJob,
@@ -71,70 +85,71 @@ var invariants = map[string]func(*world, *docket){
 // Invariants returns the names of the built-in invariants.
 func Invariants() []string { return slices.Sorted(maps.Keys(invariants)) }
 
-// Judge returns the verdict on a history, as far as it goes. It is inconclusive if the experiment broke, if a fault
-// never fired, or if nothing was violated and the history ends before a deadline does.
+// Judge returns the verdict on a history, as far as it goes. Its time grows as n log n with the entries.
+//
+// The verdict is inconclusive if the experiment broke, if a fault never fired, or if a gap in the history may have
+// decided it. What would be a pass is inconclusive too if the history ends before a deadline does, if it has an owner
+// whose status cannot be read, or if a remedy acted before the first fault.
 func Judge(h *history.History, opts Options) Result {
-	w, err := replay(h, opts.Recovers)
+	w, err := replay(h, opts)
 	if err != nil {
 		return Result{Verdict: Inconclusive, Reason: err.Error()}
 	}
-	checks := maps.Clone(invariants)
-	for name, holds := range opts.Expectations {
-		checks[name] = expectation(holds)
-	}
-	var r Result
-	for _, name := range slices.Sorted(maps.Keys(checks)) {
-		if !slices.Contains(opts.Ignore, name) {
-			checks[name](w, &docket{result: &r, invariant: name, slo: cmp.Or(opts.SLOs[name], opts.SLO), end: h.Length()})
-		}
-	}
-	slices.SortStableFunc(r.Violations, func(a, b Violation) int { return cmp.Compare(a.At, b.At) })
 
-	switch broken := brokenExperiment(h, opts.Faults); {
-	case broken != "":
-		r.Verdict, r.Reason = Inconclusive, broken
-	case len(r.Violations) > 0:
-		r.Verdict, r.Reason = Violated, ""
-	case r.Open > 0:
+	checks := runChecks(w, opts)
+	r := collect(checks)
+
+	if r.Reason = cmp.Or(brokenExperiment(w, opts), decidedByGap(checks)); r.Reason != "" {
 		r.Verdict = Inconclusive
-	default:
-		r.Verdict = Pass
+		return r
 	}
+	if len(r.Violations) > 0 {
+		r.Verdict = Violated
+		return r
+	}
+	if r.Reason = cmp.Or(tooShort(checks, r.Open), unreadable(checks), earlyRemedy(w)); r.Reason != "" {
+		r.Verdict = Inconclusive
+		return r
+	}
+
+	r.Verdict = Pass
 	return r
 }
 
-// never is the time of something that has not happened.
-const never = time.Duration(1<<63 - 1)
-
-// docket takes one invariant's findings.
-type docket struct {
-	result    *Result
-	invariant string
-	slo, end  time.Duration
-}
-
-func (d *docket) violate(at time.Duration, format string, args ...any) {
-	d.result.Violations = append(d.result.Violations, Violation{d.invariant, fmt.Sprintf(format, args...), at})
-}
-
-// due holds something that was wrong from one time until another to the SLO, and reports whether it met it.
-func (d *docket) due(from, until time.Duration, format string, args ...any) bool {
-	deadline := from + d.slo
-	switch {
-	case until <= deadline:
-		return true
-	case d.end > deadline:
-		d.violate(deadline, format, args...)
-	case d.result.Open == 0 || deadline < d.result.Open:
-		d.result.Open = deadline
-		d.result.Reason = fmt.Sprintf("the history is too short for an SLO of %s: it ends at %s, and %s has until %s. Run again with that SLO",
-			d.slo, round(d.end), d.invariant, round(deadline))
+// runChecks holds the world to each invariant and expectation that is switched on, in the order of their names.
+func runChecks(w *world, opts Options) []*check {
+	all := maps.Clone(invariants)
+	for name, holds := range opts.Expectations {
+		all[name] = expectation(holds)
 	}
-	return false
+
+	var checks []*check
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if slices.Contains(opts.Ignore, name) {
+			continue
+		}
+
+		c := &check{invariant: name, slo: cmp.Or(opts.SLOs[name], opts.SLO), world: w}
+		all[name](w, c)
+		checks = append(checks, c)
+	}
+	return checks
 }
 
-func (d *docket) note(format string, args ...any) {
-	d.result.Notes = append(d.result.Notes, fmt.Sprintf(format, args...))
-}
+// collect returns all that the checks found, without a verdict.
+func collect(checks []*check) Result {
+	var r Result
+	var findings []finding
+	for _, c := range checks {
+		findings = append(findings, c.findings...)
+		r.Notes = append(r.Notes, c.notes...)
+		r.Open = earliest(r.Open, c.open)
+	}
 
-func round(d time.Duration) time.Duration { return d.Round(time.Millisecond) }
+	slices.SortStableFunc(findings, func(a, b finding) int { return cmp.Compare(a.violation.At, b.violation.At) })
+	for _, f := range findings {
+		r.Violations = append(r.Violations, f.violation)
+		r.Damage = append(r.Damage, f.damage)
+	}
+	return r
+}

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -8,18 +9,31 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
-// world is a history rearranged by object, in order of appearance.
+// world is a history rearranged by object. Its lists are in order of appearance, and its maps keep every invariant
+// from searching them.
 type world struct {
-	history  *history.History
-	objects  []*object
-	drivers  []*driver
-	owners   []*owner
-	remedies map[string]bool
+	history *history.History
+	// jobLabel ties a driver to the job of an owner outside Kubernetes.
+	jobLabel string
+
+	objects []*object
+	drivers []*driver
+	owners  []*owner
+	gaps    []gap
+	timer   timer
+
+	remedies     map[string]bool
+	existed      map[objectName]bool
+	objectByUID  map[types.UID]*object
+	driverByUID  map[types.UID]*driver
+	applications map[types.UID]*owner
+	outsideJobs  map[string]*owner
 }
 
 // object is the life of anything but an Event, with its newest metadata.
@@ -29,74 +43,117 @@ type object struct {
 	created, gone time.Duration
 }
 
-func replay(h *history.History, recovers []string) (*world, error) {
-	w := &world{history: h, remedies: map[string]bool{}}
+type objectName struct{ kind, name string }
+
+func replay(h *history.History, opts Options) (*world, error) {
+	w := &world{
+		history:      h,
+		jobLabel:     cmp.Or(opts.JobLabel, spark.DefaultJobLabel),
+		remedies:     map[string]bool{},
+		existed:      map[objectName]bool{},
+		objectByUID:  map[types.UID]*object{},
+		driverByUID:  map[types.UID]*driver{},
+		applications: map[types.UID]*owner{},
+		outsideJobs:  map[string]*owner{},
+	}
+
 	for _, e := range h.Entries {
-		switch {
-		case e.Process != nil:
-			w.remedies[e.Process.Actor] = e.Process.Role == history.Remedy
-		case e.Owner != nil:
-			w.owner(e.Owner.Job, e.Owner.Actor+"'s job "+e.Owner.Job).claim(e.At, e.Owner.State, e.Owner.Phase)
-		case e.Object != nil && e.Object.Kind != "Event":
-			if err := w.change(e.At, e.Object); err != nil {
-				return nil, fmt.Errorf("the history has an unreadable %s %s at %s: %w", e.Object.Kind, e.Object.Name, round(e.At), err)
-			}
+		if err := w.read(e); err != nil {
+			return nil, fmt.Errorf("the history has an unreadable %s %s at %s: %w", e.Object.Kind, e.Object.Name, round(e.At), err)
 		}
 	}
+
+	w.timer = newTimer(w.gaps, nil)
+	w.assignDrivers()
+	w.assignWrites()
 	for _, d := range w.drivers {
-		d.recovers = slices.ContainsFunc(recovers, func(pattern string) bool {
-			matched, _ := path.Match(pattern, d.Name)
-			return matched
-		})
+		d.recovers = matchesAny(opts.Recovers, d.Name)
 	}
 	return w, nil
 }
 
-func (w *world) change(at time.Duration, change *history.Object) error {
-	var partial metav1.PartialObjectMetadata
-	if err := json.Unmarshal(change.Body, &partial); err != nil {
-		return err
-	}
-	o := findOrAdd(&w.objects, func(o *object) bool { return o.UID == partial.UID },
-		&object{kind: change.Kind, created: at, gone: never})
-	o.ObjectMeta = partial.ObjectMeta
-	if change.Deleted {
-		o.gone = at
-	}
+// read takes in one entry. Only an object can be unreadable.
+func (w *world) read(e history.Entry) error {
 	switch {
-	case change.Kind == "Pod" && o.Labels[spark.LabelRole] == spark.RoleDriver:
-		return findOrAdd(&w.drivers, func(d *driver) bool { return d.object == o }, newDriver(o)).change(at, change.Body)
-	case change.Kind == spark.ApplicationKind:
-		return w.owner(string(o.UID), "SparkApplication "+o.Name).change(at, o, change)
+	case e.Process != nil:
+		w.remedies[e.Process.Actor] = e.Process.Role == history.Remedy
+	case e.Gap != nil && max(0, e.Gap.Since) < e.At:
+		w.gaps = append(w.gaps, gap{span{max(0, e.Gap.Since), e.At}, e.Gap.Resource})
+	case e.Owner != nil:
+		w.outsideJob(e.Owner).post(e.At, e.Owner)
+	case e.Object != nil && e.Object.Kind != "Event":
+		return w.readObject(e.At, e.Object)
 	}
 	return nil
 }
 
-func (w *world) owner(id, title string) *owner {
-	return findOrAdd(&w.owners, func(o *owner) bool { return o.id == id }, &owner{id: id, title: title})
+func (w *world) readObject(at time.Duration, change *history.Object) error {
+	var partial metav1.PartialObjectMetadata
+	if err := json.Unmarshal(change.Body, &partial); err != nil {
+		return err
+	}
+
+	o := w.objectByUID[partial.UID]
+	if o == nil {
+		o = &object{kind: change.Kind, created: at, gone: never}
+		w.objectByUID[partial.UID] = o
+		w.objects = append(w.objects, o)
+	}
+
+	o.ObjectMeta = partial.ObjectMeta
+	w.existed[objectName{o.kind, o.Name}] = true
+	if change.Deleted {
+		o.gone = at
+	}
+
+	switch {
+	case o.isDriver():
+		return w.driver(o).change(at, change)
+	case o.isApplication():
+		return w.application(o, change).change(at, change)
+	}
+	return nil
 }
 
-func findOrAdd[T any](list *[]*T, is func(*T) bool, fresh *T) *T {
-	if i := slices.IndexFunc(*list, is); i >= 0 {
-		return (*list)[i]
-	}
-	*list = append(*list, fresh)
-	return fresh
+func (o *object) isDriver() bool {
+	return o.kind == "Pod" && o.Labels[spark.LabelRole] == spark.RoleDriver
 }
 
-// writes returns the accepted writes that reached a driver. A name belongs to the first driver that had it and was
-// not yet gone, since a request can be recorded before the watch tells of its object.
-func (w *world) writes(d *driver) []history.Entry {
-	var writes []history.Entry
-	for _, e := range w.history.Entries {
-		r := e.Request
-		if r == nil || !r.Applied() || r.Resource != "pods" {
-			continue
-		}
-		first := slices.IndexFunc(w.drivers, func(other *driver) bool { return other.Name == r.Name && other.gone >= r.Sent })
-		if first >= 0 && w.drivers[first] == d || r.Verb == "deletecollection" && d.created <= e.At && d.gone >= r.Sent && d.DeletionTimestamp != nil {
-			writes = append(writes, e)
-		}
+func (o *object) isApplication() bool { return spark.IsApplicationKind(o.kind) }
+
+func (w *world) driver(o *object) *driver {
+	d := w.driverByUID[o.UID]
+	if d == nil {
+		d = newDriver(o)
+		w.driverByUID[o.UID] = d
+		w.drivers = append(w.drivers, d)
 	}
-	return writes
+	return d
+}
+
+func (w *world) application(app *object, change *history.Object) *owner {
+	o := w.applications[app.UID]
+	if o == nil {
+		o = &owner{title: app.kind + " " + app.Name, app: app, dialect: spark.DialectOf(change.APIVersion, change.Kind)}
+		w.applications[app.UID] = o
+		w.owners = append(w.owners, o)
+	}
+	return o
+}
+
+func (w *world) outsideJob(posted *history.Owner) *owner {
+	o := w.outsideJobs[posted.Job]
+	if o == nil {
+		o = &owner{title: posted.Actor + "'s job " + posted.Job, actor: posted.Actor}
+		w.outsideJobs[posted.Job] = o
+		w.owners = append(w.owners, o)
+	}
+	return o
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
 }

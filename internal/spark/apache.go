@@ -87,7 +87,10 @@ var ApacheDialect = &Dialect{
 func readApache(body []byte) (App, error) {
 	var app struct {
 		Spec struct {
-			DriverSpec struct{ PodTemplateSpec corev1.PodTemplateSpec }
+			DriverSpec             struct{ PodTemplateSpec corev1.PodTemplateSpec }
+			ApplicationTolerations struct {
+				RestartConfig struct{ RestartPolicy string }
+			}
 		}
 		Status ApacheStatus
 	}
@@ -96,7 +99,11 @@ func readApache(body []byte) (App, error) {
 	}
 
 	template := app.Spec.DriverSpec.PodTemplateSpec.Spec
-	declared := Declaration{Volumes: template.Volumes, Tolerations: template.Tolerations}
+	declared := Declaration{
+		Volumes:     template.Volumes,
+		Tolerations: template.Tolerations,
+		Repeats:     app.Spec.ApplicationTolerations.RestartConfig.RestartPolicy == "Always",
+	}
 	for _, container := range template.Containers {
 		declared.Mounts = append(declared.Mounts, container.VolumeMounts...)
 	}

@@ -68,6 +68,8 @@ type Declaration struct {
 	Volumes     []corev1.Volume
 	Mounts      []corev1.VolumeMount
 	Tolerations []corev1.Toleration
+	// Repeats is set if the restart policy asks for another attempt even after a success.
+	Repeats bool
 }
 
 func later(a, b time.Time) time.Time {

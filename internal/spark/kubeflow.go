@@ -89,7 +89,11 @@ func readKubeflow(body []byte) (App, error) {
 }
 
 func (s KubeflowSpec) declaration() Declaration {
-	declared := Declaration{Mounts: s.Driver.VolumeMounts, Tolerations: s.Driver.Tolerations}
+	declared := Declaration{
+		Mounts:      s.Driver.VolumeMounts,
+		Tolerations: s.Driver.Tolerations,
+		Repeats:     s.RestartPolicy.Type == "Always",
+	}
 
 	// Drivers and executors share the list of volumes. The driver's are those that it mounts.
 	for _, volume := range s.Volumes {
@@ -112,8 +116,14 @@ type KubeflowApplication struct {
 
 // KubeflowSpec is what an application declares for its driver.
 type KubeflowSpec struct {
-	Volumes []corev1.Volume `json:"volumes,omitempty"`
-	Driver  KubeflowDriver  `json:"driver,omitzero"`
+	Volumes       []corev1.Volume       `json:"volumes,omitempty"`
+	Driver        KubeflowDriver        `json:"driver,omitzero"`
+	RestartPolicy KubeflowRestartPolicy `json:"restartPolicy,omitzero"`
+}
+
+// KubeflowRestartPolicy is .spec.restartPolicy.
+type KubeflowRestartPolicy struct {
+	Type string `json:"type,omitempty"`
 }
 
 // KubeflowDriver is .spec.driver.

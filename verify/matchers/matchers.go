@@ -30,6 +30,7 @@ func HoldInvariants(opts verify.Options) types.GomegaMatcher {
 // the others.
 func Violate(invariant string, opts verify.Options) types.GomegaMatcher {
 	misuse := errors.Join(check(opts), suggest.Check("invariant", invariant, names(opts)))
+
 	opts.Ignore = slices.DeleteFunc(names(opts), func(name string) bool { return name == invariant })
 	return &matcher{opts: opts, want: verify.Violated, claim: "violate " + invariant, misuse: misuse}
 }
@@ -43,6 +44,7 @@ func check(opts verify.Options) error {
 	if opts.SLO <= 0 {
 		errs = append(errs, errors.New("set verify.Options.SLO: the time that a wedge or a wrong status may last"))
 	}
+
 	for _, name := range slices.Concat(opts.Ignore, slices.Sorted(maps.Keys(opts.SLOs))) {
 		errs = append(errs, suggest.Check("invariant", name, names(opts)))
 	}
@@ -62,10 +64,13 @@ func (m *matcher) Match(actual any) (bool, error) {
 	if err := errors.Join(m.misuse, err); err != nil {
 		return false, gomega.StopTrying(err.Error())
 	}
+
 	if !slices.ContainsFunc(h.Entries, func(e history.Entry) bool { return e.Object != nil }) {
 		return false, errors.New("inconclusive: the history holds no objects. Record them with watch.Start")
 	}
-	if m.result = verify.Judge(h, m.opts); m.result.Verdict == verify.Inconclusive {
+
+	m.result = verify.Judge(h, m.opts)
+	if m.result.Verdict == verify.Inconclusive {
 		return false, errors.New("inconclusive: " + plain.Text(m.result.Reason))
 	}
 	return m.result.Verdict == m.want, nil
@@ -75,14 +80,17 @@ func historyOf(actual any) (*history.History, error) {
 	if h, ok := actual.(*history.History); ok && h != nil {
 		return h, nil
 	}
+
 	recorder, ok := actual.(*history.Recorder)
 	if !ok || recorder == nil {
 		return nil, fmt.Errorf("expected a *history.History or a *history.Recorder that is not nil, got %T", actual)
 	}
+
 	h, _ := recorder.Snapshot()
 	if h.End() == nil {
-		// Time passes in a wedge though nothing is recorded. The snapshot is clipped, so this appends to a copy.
-		h.Entries = append(h.Entries, history.Entry{At: recorder.Now(), End: &history.End{}})
+		// Time passes in a wedge though nothing is recorded. The entry is no End, since the watch may still lag behind
+		// the requests. The snapshot is clipped, so this appends to a copy.
+		h.Entries = append(h.Entries, history.Entry{At: recorder.Now()})
 	}
 	return h, nil
 }
