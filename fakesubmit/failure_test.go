@@ -97,7 +97,7 @@ func TestTheWaitEndsWithTheDriver(t *testing.T) {
 		"succeeded after the watch broke": {named, func(r *trial) error {
 			_, err := r.proxy.Inject(apiproxy.Fault{Name: "expire", Request: requestOf["wait"], Do: apiproxy.ExpireWatch})
 			NewWithT(r.t).Expect(err).NotTo(HaveOccurred())
-			NewWithT(r.t).Eventually(r.requests).Should(ContainElement("watch pods etl-driver 410"))
+			NewWithT(r.t).Eventually(r.requests).Should(ContainElements("watch pods etl-driver 200", "watch pods etl-driver 200"))
 			return finish(r)
 		}, ConsistOf(HaveField("Status.Phase", corev1.PodSucceeded))},
 	} {

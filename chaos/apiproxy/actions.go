@@ -1,8 +1,8 @@
 package apiproxy
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 )
 
@@ -17,92 +17,125 @@ const (
 	KillAfter Action = "kill-after"
 	// Sigterm sends SIGTERM to the target, and then acts as Hold does.
 	Sigterm Action = "sigterm"
-	// Answer replies with Fault.Code. The request is not applied.
+	// Answer replies with Fault.Code, and with the reason and the details that the API server gives with that code.
+	// The request is not applied.
 	Answer Action = "answer"
 	// DropReply applies the request and closes the connection.
 	DropReply Action = "drop-reply"
-	// FakeSuccess replies as the API server would. The request is not applied.
+	// FakeSuccess replies to a write as the API server would. The write is not applied. It misses on a read, and on a
+	// write that the API server refuses.
 	FakeSuccess Action = "fake-success"
 	// Hold delays the request until the fault is released. If the sender hangs up first, it is never applied.
 	Hold Action = "hold"
 	// FreezeWatch keeps the events of matching watches from the actor until the fault is released.
 	FreezeWatch Action = "freeze-watch"
-	// ExpireWatch ends a matching watch and answers its successor with 410 Gone, so that the actor lists again.
+	// ExpireWatch ends a matching watch with an ERROR event of code 410, so that the actor lists again.
 	ExpireWatch Action = "expire-watch"
 )
 
-func (a Action) signals() bool   { return a == KillBefore || a == KillAfter || a == Sigterm }
-func (a Action) onWatches() bool { return a == FreezeWatch || a == ExpireWatch }
+// signals reports whether the action needs a process to send a signal to.
+func (a Action) signals() bool { return a == KillBefore || a == KillAfter || a == Sigterm }
+
+// onWatches reports whether the action is done to a watch that the API server has accepted, and not to a request.
+func (a Action) onWatches() bool { return watchActions[a] != nil }
+
+// requestActions handle a request whose turn it is, from its arrival to its reply.
+var requestActions = map[Action]func(*exchange, *Injection){
+	KillBefore:  killBefore,
+	KillAfter:   dropReply,
+	Sigterm:     hold,
+	Answer:      answer,
+	DropReply:   dropReply,
+	FakeSuccess: fakeSuccess,
+	Hold:        hold,
+}
+
+// watchActions change an open watch whose turn it is, or say why they cannot. The caller holds the proxy's mutex.
+var watchActions = map[Action]func(*watch, *Injection) error{
+	FreezeWatch: (*watch).freeze,
+	ExpireWatch: (*watch).expire,
+}
 
 // errDropped makes the proxy close the connection in place of a reply.
 var errDropped = errors.New("the reply is dropped")
 
-var actions = map[Action]func(*exchange, *Injection){
-	KillBefore: func(x *exchange, in *Injection) {
-		in.strike(x.request, x.signal)
+func killBefore(x *exchange, in *Injection) {
+	x.fire(in)
+	x.drop()
+}
+
+// dropReply is also KillAfter, which differs only in the signal that firing sends.
+func dropReply(x *exchange, in *Injection) {
+	x.forwardFor(in, func(resp *http.Response) error {
+		x.request.Fault = in.fault.Name
+		x.recordReply(resp)
+		x.fire(in)
+		return errDropped
+	})
+}
+
+// hold is also Sigterm, which differs only in the signal that firing sends.
+func hold(x *exchange, in *Injection) {
+	x.fire(in)
+	x.proxy.markHeld(x, in)
+
+	select {
+	case <-in.released:
+		x.forward()
+	case <-x.r.Context().Done():
 		x.drop()
-	},
-	KillAfter: func(x *exchange, in *Injection) {
-		x.forward(func(*http.Response) error {
-			in.strike(x.request, x.signal)
-			return errDropped
-		})
-	},
-	Sigterm: func(x *exchange, in *Injection) {
-		in.strike(x.request, x.signal)
-		x.hold(in)
-	},
-	Answer: func(x *exchange, in *Injection) {
-		in.strike(x.request, x.signal)
-		x.answer(in.fault.Code, "sparkgap fault "+in.fault.Name)
-	},
-	DropReply: func(x *exchange, in *Injection) {
-		x.forward(func(*http.Response) error {
-			in.strike(x.request, x.signal)
-			return errDropped
-		})
-	},
-	FakeSuccess: func(x *exchange, in *Injection) {
-		in.strike(x.request, x.signal)
-		x.pretend()
-	},
-	Hold: func(x *exchange, in *Injection) {
-		in.strike(x.request, x.signal)
-		x.hold(in)
-	},
-	FreezeWatch: func(x *exchange, in *Injection) {
-		in.strike(x.request, x.signal)
-		x.frozenBy = in
-		x.forward(nil)
-	},
-	ExpireWatch: func(x *exchange, in *Injection) {
-		in.strike(x.request, x.signal)
-		x.answer(http.StatusGone, "too old resource version: sparkgap fault "+in.fault.Name)
-	},
+	}
 }
 
-// findTarget returns the function that signals the fault's target, for a request that the fault takes.
-func (in *Injection) findTarget(x *exchange) (func(Signal), error) {
-	name := cmp.Or(in.fault.Target, in.fault.Request.Actor)
-	if name == x.actor.Name && x.actor.canBeSignalled() {
-		return x.actor.find(x.instance)
+func answer(x *exchange, in *Injection) {
+	if x.request.Verb == "watch" && in.fault.Code == http.StatusGone {
+		answerInStream(x, in)
+		return
 	}
 
-	in.proxy.mu.Lock()
-	target := in.proxy.signallable(name)
-	in.proxy.mu.Unlock()
-
-	return target.find("")
+	x.fire(in)
+	x.refuse(injectedStatus(in.fault, x.request))
 }
 
-// signal returns the signal that the fault sends.
-func (f Fault) signal() Signal {
-	switch {
-	case f.Do == Sigterm:
-		return Terminate
-	case f.ProcessOnly:
-		return KillProcess
-	default:
-		return KillTree
+// answerInStream gives a watch its 410 as the API server does: it accepts the watch, and then sends an ERROR event.
+func answerInStream(x *exchange, in *Injection) {
+	x.forwardFor(in, func(resp *http.Response) error {
+		defer x.recordReply(resp)
+
+		w := x.wrapWatch(resp)
+		if w == nil {
+			in.miss(x.request, "the API server refused the watch with "+resp.Status)
+			return nil
+		}
+		if err := w.expire(in); err != nil {
+			in.miss(x.request, err.Error())
+			return nil
+		}
+
+		x.request.Answered = in.fault.Code
+		x.fire(in)
+		return nil
+	})
+}
+
+// fakeSuccess has the API server compose the reply in a dry run.
+func fakeSuccess(x *exchange, in *Injection) {
+	if err := makeDryRun(x.r, x.request); err != nil {
+		in.miss(x.request, err.Error())
+		x.forward()
+		return
 	}
+
+	x.forwardFor(in, func(resp *http.Response) error {
+		if resp.StatusCode >= http.StatusMultipleChoices {
+			in.miss(x.request, fmt.Sprintf("the API server refused %s with %s", x.request, resp.Status))
+			x.recordReply(resp)
+			return nil
+		}
+
+		x.fire(in)
+		x.request.Answered = resp.StatusCode
+		x.record()
+		return nil
+	})
 }

@@ -1,7 +1,6 @@
 package apiproxy
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,24 +14,24 @@ import (
 
 // adapt passes the body of a pod's creation through AdaptPod.
 func (o Options) adapt(r *http.Request, request history.Request) error {
-	if o.AdaptPod == nil || request.Verb != "create" || request.Group != "" || request.Resource != "pods" || request.Subresource != "" {
+	createsPod := createsObject(request) && request.Group == "" && request.Resource == "pods"
+	if o.AdaptPod == nil || !createsPod {
 		return nil
 	}
+
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return err
 	}
+
 	var pod corev1.Pod
 	if err := runtime.DecodeInto(scheme.Codecs.UniversalDeserializer(), body, &pod); err != nil {
 		return fmt.Errorf("sparkgap cannot read this pod: %w", err)
 	}
+
 	if err := o.AdaptPod(&pod); err != nil {
 		return fmt.Errorf("sparkgap cannot fit this pod to the cluster: %w", err)
 	}
-	if body, err = json.Marshal(&pod); err != nil {
-		return err
-	}
-	setBody(r, body)
-	r.Header.Set("Content-Type", runtime.ContentTypeJSON)
-	return nil
+
+	return setJSONBody(r, &pod)
 }

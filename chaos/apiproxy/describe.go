@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apiserver/pkg/endpoints/request"
+	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/sparkgap/sparkgap/internal/kube"
 	"github.com/sparkgap/sparkgap/verify/history"
@@ -17,7 +18,10 @@ import (
 // maxBody is well above the 3 MiB that the API server takes.
 const maxBody = 16 << 20
 
-var requestInfo = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+var requestInfo = apirequest.RequestInfoFactory{
+	APIPrefixes:          sets.NewString("api", "apis"),
+	GrouplessAPIPrefixes: sets.NewString("api"),
+}
 
 // describe reads a request as the API server does. It takes in the whole body, since the server notices that a held
 // request's sender has gone only after that.
@@ -26,31 +30,34 @@ func describe(r *http.Request) (history.Request, error) {
 	if err != nil {
 		return history.Request{}, err
 	}
+
 	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBody))
 	if err != nil {
 		return history.Request{}, fmt.Errorf("reading the request: %w", err)
 	}
 	setBody(r, body)
+
 	if !info.IsResourceRequest {
 		return history.Request{Verb: info.Verb, Path: info.Path}, nil
 	}
-	described := history.Request{
-		Verb: info.Verb, Group: info.APIGroup, Resource: info.Resource, Subresource: info.Subresource,
-		Namespace: info.Namespace, Name: info.Name, DryRun: r.URL.Query().Has("dryRun"),
-	}
-	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/apply-patch") {
-		described.Verb = "apply"
-	}
-	if described.Verb == "create" && described.Name == "" {
-		described.Name = createdName(body)
-	}
-	return described, nil
-}
 
-// isStream reports whether the request asks for a reply without an end: a watch, a followed log, a shell or a tunnel.
-func isStream(r *http.Request, request history.Request) bool {
-	followsLog := request.Subresource == "log" && r.URL.Query().Get("follow") == "true"
-	return request.Verb == "watch" || followsLog || r.Header.Get("Upgrade") != ""
+	request := history.Request{
+		Verb:        info.Verb,
+		Group:       info.APIGroup,
+		Resource:    info.Resource,
+		Subresource: info.Subresource,
+		Namespace:   info.Namespace,
+		Name:        info.Name,
+	}
+	request.DryRun = isDryRun(r, request, body)
+
+	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/apply-patch") {
+		request.Verb = "apply"
+	}
+	if request.Verb == "create" && request.Name == "" {
+		request.Name = createdName(body)
+	}
+	return request, nil
 }
 
 // createdName returns the name in a JSON, YAML or protobuf body. A generated name is its prefix and a star.
@@ -62,6 +69,25 @@ func createdName(body []byte) string {
 	return object.Name
 }
 
+// isStream reports whether the request asks for a reply without an end: a watch, a followed log, a shell or a tunnel.
+func isStream(r *http.Request, request history.Request) bool {
+	followsLog := request.Subresource == "log" && r.URL.Query().Get("follow") == "true"
+	return request.Verb == "watch" || followsLog || r.Header.Get("Upgrade") != ""
+}
+
+// isTunnel reports whether the request reaches through the API server, into a container or to another server.
+func isTunnel(request history.Request) bool {
+	tunnels := []string{"exec", "attach", "portforward", "proxy"}
+	return slices.Contains(tunnels, request.Subresource) || slices.Contains(tunnels, request.Verb)
+}
+
+// isReview reports whether the request asks about a token or a right. Reviews are posted, and store nothing.
+func isReview(request history.Request) bool {
+	return request.Group == "authorization.k8s.io" || request.Group == "authentication.k8s.io"
+}
+
 func setBody(r *http.Request, body []byte) {
-	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.ContentLength = int64(len(body))
+	r.TransferEncoding = nil
 }

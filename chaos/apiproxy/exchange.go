@@ -1,41 +1,39 @@
 package apiproxy
 
 import (
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/http/httputil"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
 // exchange is one request on its way through the proxy. It is recorded once, before the sender can act on the reply.
 type exchange struct {
-	proxy    *Proxy
-	w        http.ResponseWriter
-	r        *http.Request
+	proxy *Proxy
+	w     http.ResponseWriter
+	r     *http.Request
+
 	actor    *Actor
 	instance string
 	request  history.Request
 	recorded bool
-	// pretending marks a write that is sent as a dry run.
-	pretending bool
-	frozenBy   *Injection
-	// signal reaches the target of the fault that takes this request.
+
+	// signal reaches the target of the fault that takes this request, if that fault sends one.
 	signal func(Signal)
 	// heldBy is guarded by the proxy's mutex.
 	heldBy *Injection
 }
 
+// serve takes a request from its arrival to its reply.
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	actor, instance := p.authenticate(r)
 	if actor == nil {
-		writeStatus(w, http.StatusUnauthorized, "the sparkgap proxy does not know this token: use the file in $KUBECONFIG")
+		const message = "the sparkgap proxy does not know this token: use the file in $KUBECONFIG"
+		writeStatus(w, ownStatus(http.StatusUnauthorized, message))
 		return
 	}
 
@@ -51,7 +49,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	sent := p.opts.Recorder.Now()
 	request, err := describe(r)
 	if err != nil {
-		writeStatus(w, http.StatusBadRequest, err.Error())
+		writeStatus(w, ownStatus(http.StatusBadRequest, err.Error()))
 		return
 	}
 	request.Actor, request.Sent = actor.Name, sent
@@ -61,70 +59,114 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		p.removePending(x)
 	}
 
-	if err := p.opts.confine(r, &x.request); err != nil {
-		x.answer(http.StatusForbidden, err.Error())
-		return
-	}
-	if err := p.opts.adapt(r, x.request); err != nil {
-		x.answer(http.StatusForbidden, err.Error())
+	if err := x.admit(); err != nil {
+		x.refuse(ownStatus(http.StatusForbidden, err.Error()))
 		return
 	}
 
-	in := p.faultFor(x.request)
+	x.dispatch()
+}
+
+// admit keeps the request inside the actor's namespace, and fits a pod to the cluster.
+func (x *exchange) admit() error {
+	if err := x.proxy.opts.confine(x.r, &x.request); err != nil {
+		return err
+	}
+	return x.proxy.opts.adapt(x.r, x.request)
+}
+
+// dispatch hands the request to the fault whose turn it is, or else passes it on.
+func (x *exchange) dispatch() {
+	in := x.proxy.faultFor(x.request)
 	if in == nil {
-		x.forward(nil)
+		x.forward()
 		return
 	}
 
 	if in.fault.Do.signals() {
-		x.signal, err = in.findTarget(x)
+		signal, err := x.findTarget(in.fault.target())
 		if err != nil {
 			in.miss(x.request, err.Error())
-			x.forward(nil)
+			x.forward()
 			return
 		}
+		x.signal = signal
 	}
 
+	requestActions[in.fault.Do](x, in)
+}
+
+// findTarget returns the function that signals the named actor. If that is the sender, it reaches the very process
+// that sent the request.
+func (x *exchange) findTarget(name string) (func(Signal), error) {
+	if name == x.actor.Name && x.actor.canBeSignalled() {
+		return x.actor.find(x.instance)
+	}
+
+	x.proxy.mu.Lock()
+	target := x.proxy.signallable(name)
+	x.proxy.mu.Unlock()
+
+	return target.find("")
+}
+
+// fire marks the request as the fault's, and has the fault fire on it.
+func (x *exchange) fire(in *Injection) {
 	x.request.Fault = in.fault.Name
-	actions[in.fault.Do](x, in)
+	in.fire(x.request, x.signal)
 }
 
-func (x *exchange) record() {
-	if !x.recorded {
-		x.recorded = true
-		request := x.request
-		x.proxy.opts.Recorder.Record(history.Entry{Request: &request})
-	}
+// forward passes the request to the API server, and its reply to the sender.
+func (x *exchange) forward() {
+	x.forwardFor(nil, func(resp *http.Response) error {
+		if w := x.wrapWatch(resp); w != nil {
+			if in := x.proxy.addWatch(w); in != nil {
+				x.request.Fault = in.fault.Name
+			}
+		}
+
+		x.recordReply(resp)
+		return nil
+	})
 }
 
-// forward passes the request on. The hook, if any, runs between the API server's answer and the reply.
-func (x *exchange) forward(hook func(*http.Response) error) {
+// forwardFor passes the request on, and calls onReply between the API server's answer and the reply to the sender.
+// onReply records the request. If there is no answer, the fault that waited for one, if any, has missed.
+func (x *exchange) forwardFor(in *Injection, onReply func(*http.Response) error) {
 	transport := x.proxy.transport
 	if x.r.Header.Get("Upgrade") != "" {
 		transport = x.proxy.upgrades
 	}
-	(&httputil.ReverseProxy{
-		Transport: transport, FlushInterval: -1, ErrorLog: quiet, Rewrite: x.rewrite,
+
+	reverse := &httputil.ReverseProxy{
+		Transport:     transport,
+		FlushInterval: -1,
+		ErrorLog:      quiet,
+		Rewrite:       x.rewrite,
 		ModifyResponse: func(resp *http.Response) error {
 			defer x.proxy.removePending(x)
-			x.observe(resp)
-			if hook != nil {
-				return hook(resp)
-			}
-			return nil
+			return onReply(resp)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			if errors.Is(err, errDropped) {
 				x.drop()
 			}
+			if in != nil {
+				in.miss(x.request, "the API server gave no answer: "+err.Error())
+			}
+
 			x.record()
-			writeStatus(w, http.StatusBadGateway, "the sparkgap proxy cannot reach the API server: "+err.Error())
+			message := "the sparkgap proxy cannot reach the API server: " + err.Error()
+			writeStatus(w, ownStatus(http.StatusBadGateway, message))
 		},
-	}).ServeHTTP(x.w, x.r)
+	}
+	reverse.ServeHTTP(x.w, x.r)
 }
 
+// rewrite addresses the request to the API server, under the proxy's credentials and the actor's user.
 func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 	r.SetURL(x.proxy.upstream)
+
 	for name := range r.Out.Header {
 		if name == "Authorization" || strings.HasPrefix(name, "Impersonate-") {
 			r.Out.Header.Del(name)
@@ -133,73 +175,42 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 	if x.actor.User != "" {
 		r.Out.Header.Set("Impersonate-User", x.actor.User)
 	}
-	if x.pretending {
-		query := r.Out.URL.Query()
-		query.Set("dryRun", metav1.DryRunAll)
-		r.Out.URL.RawQuery = query.Encode()
+
+	// A compressed stream would hide where one event ends and the next begins.
+	if x.request.Verb == "watch" {
+		r.Out.Header.Del("Accept-Encoding")
 	}
 }
 
-func (x *exchange) observe(resp *http.Response) {
-	if x.pretending {
-		x.request.Answered = resp.StatusCode
-		x.record()
-		return
-	}
+// recordReply records the request with the API server's answer, and wakes the faults that waited for such a request.
+func (x *exchange) recordReply(resp *http.Response) {
 	x.request.Code = resp.StatusCode
-	if resp.StatusCode < http.StatusMultipleChoices {
-		if x.request.Verb == "watch" {
-			resp.Body = x.proxy.openWatch(x, resp.Body)
-		}
-		defer x.proxy.accepted(x.request)
-	}
 	x.record()
+
+	if resp.StatusCode < http.StatusMultipleChoices {
+		x.proxy.wakeFaults(x.request)
+	}
 }
 
-// pretend has the API server compose the reply in a dry run. Deletions and evictions take their options from the
-// body, where the flag in the query may go unheeded, so they get a bare success.
-func (x *exchange) pretend() {
-	if strings.HasPrefix(x.request.Verb, "delete") || x.request.Subresource == "eviction" {
-		x.answer(http.StatusOK, "")
+func (x *exchange) record() {
+	if x.recorded {
 		return
 	}
-	x.pretending = x.request.IsWrite()
-	x.forward(nil)
+	x.recorded = true
+
+	request := x.request
+	x.proxy.opts.Recorder.Record(history.Entry{Request: &request})
 }
 
-func (x *exchange) hold(in *Injection) {
-	x.proxy.markHeld(x, in)
-	select {
-	case <-in.released:
-		x.forward(nil)
-	case <-x.r.Context().Done():
-		x.drop()
-	}
-}
-
-func (x *exchange) answer(code int, message string) {
-	x.request.Answered = code
+// refuse answers in the API server's place.
+func (x *exchange) refuse(status metav1.Status) {
+	x.request.Answered = int(status.Code)
 	x.record()
-	writeStatus(x.w, code, message)
+	writeStatus(x.w, status)
 }
 
 // drop closes the connection and does not return.
 func (x *exchange) drop() {
 	x.record()
 	panic(http.ErrAbortHandler)
-}
-
-func writeStatus(w http.ResponseWriter, code int, message string) {
-	status := metav1.Status{Status: metav1.StatusSuccess, Code: int32(code)}
-	if code != http.StatusOK {
-		status = apierrors.NewGenericServerResponse(code, "", schema.GroupResource{}, "", "", 0, false).Status()
-		status.Message, status.Details = message, nil
-	}
-	if code == http.StatusGone {
-		status.Reason = metav1.StatusReasonExpired
-	}
-	status.APIVersion, status.Kind = "v1", "Status"
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(status)
 }

@@ -22,17 +22,50 @@ type Match struct {
 	Name string `json:"name,omitempty"`
 }
 
-var verbs = []string{"get", "list", "watch", "create", "update", "patch", "apply", "delete", "deletecollection", "write"}
+var verbs = []string{
+	"get", "list", "watch", "create", "update", "patch", "apply", "delete", "deletecollection", "write",
+}
 
 // Matches reports whether m selects the request.
 func (m Match) Matches(r history.Request) bool {
+	if r.Resource == "" || r.DryRun {
+		return false
+	}
+	if m.Actor != "" && m.Actor != r.Actor {
+		return false
+	}
+	return m.matchesVerb(r) && m.matchesResource(r) && m.matchesName(r)
+}
+
+func (m Match) matchesVerb(r history.Request) bool {
+	switch m.Verb {
+	case "":
+		return true
+	case "write":
+		return r.IsWrite()
+	case "patch":
+		return r.Verb == "patch" || r.Verb == "apply"
+	default:
+		return r.Verb == m.Verb
+	}
+}
+
+func (m Match) matchesResource(r history.Request) bool {
+	if m.Resource == "" {
+		return true
+	}
+
 	resource, subresource, _ := strings.Cut(m.Resource, "/")
-	named, _ := path.Match(m.Name, r.Name)
-	return r.Resource != "" && !r.DryRun &&
-		(m.Actor == "" || m.Actor == r.Actor) &&
-		(m.Verb == "" || m.Verb == r.Verb || m.Verb == "write" && r.IsWrite() || m.Verb == "patch" && r.Verb == "apply") &&
-		(m.Resource == "" || resource == r.Resource && subresource == r.Subresource) &&
-		(m.Name == "" || named)
+	return resource == r.Resource && subresource == r.Subresource
+}
+
+func (m Match) matchesName(r history.Request) bool {
+	if m.Name == "" {
+		return true
+	}
+
+	matches, _ := path.Match(m.Name, r.Name) // Validate reports a bad pattern.
+	return matches
 }
 
 // Validate reports what could never match.
@@ -41,12 +74,15 @@ func (m Match) Validate() error {
 	if m.Verb != "" {
 		errs = append(errs, suggest.Check("verb", m.Verb, verbs))
 	}
+
 	if m.Resource != strings.ToLower(m.Resource) {
 		errs = append(errs, fmt.Errorf("resource %q must be a lower-case plural, such as pods or configmaps", m.Resource))
 	}
+
 	if _, err := path.Match(m.Name, ""); err != nil {
 		errs = append(errs, fmt.Errorf("name %q is not a valid pattern: use only * and ? as wildcards", m.Name))
 	}
+
 	return errors.Join(errs...)
 }
 
@@ -55,6 +91,7 @@ func (m Match) String() string {
 	if text == "" {
 		text = "any request"
 	}
+
 	if m.Actor != "" {
 		text += " by " + m.Actor
 	}

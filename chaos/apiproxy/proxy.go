@@ -5,7 +5,6 @@ package apiproxy
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -38,19 +37,22 @@ type Options struct {
 
 // Proxy is an HTTPS server on loopback.
 type Proxy struct {
-	opts     Options
-	upstream *url.URL
-	// Upgrades to WebSocket or SPDY need HTTP/1.1.
-	transport, upgrades http.RoundTripper
-	server              *http.Server
-	address             string
-	ca                  []byte
-	cancel              context.CancelFunc
+	opts Options
+
+	upstream  *url.URL
+	transport http.RoundTripper
+	// upgrades carries the requests for a WebSocket or for SPDY, which need HTTP/1.1.
+	upgrades http.RoundTripper
+
+	server  *http.Server
+	address string
+	ca      []byte
+	cancel  context.CancelFunc
 
 	mu      sync.Mutex
 	actors  map[string]*Actor // by token
 	faults  []*Injection
-	watches map[*watch]struct{}
+	watches []*watch // oldest first
 	// pending holds the requests that have arrived and are not yet recorded.
 	pending map[*exchange]struct{}
 	// progress is closed and replaced whenever Drain may have less to wait for.
@@ -62,25 +64,22 @@ func Start(upstream *rest.Config, opts Options) (*Proxy, error) {
 	if opts.Recorder == nil {
 		opts.Recorder = history.NewRecorder(io.Discard, history.Header{Namespace: opts.Namespace})
 	}
+
 	p := &Proxy{
 		opts:     opts,
 		actors:   map[string]*Actor{},
-		watches:  map[*watch]struct{}{},
 		pending:  map[*exchange]struct{}{},
 		progress: make(chan struct{}),
 	}
 	if err := p.connect(upstream); err != nil {
 		return nil, fmt.Errorf("the proxy cannot use the cluster's credentials: %w", err)
 	}
-	certificate, err := p.newCertificate()
+
+	listener, err := p.listen()
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
-	p.address = listener.Addr().String()
+
 	ctx, cancel := context.WithCancel(context.Background())
 	p.cancel = cancel
 	p.server = &http.Server{
@@ -88,37 +87,61 @@ func Start(upstream *rest.Config, opts Options) (*Proxy, error) {
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    quiet,
 	}
-	// HTTP/1.1 only: a dropped reply is then a dropped connection, which every client takes as an I/O error.
-	secure := tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})
-	go func() { _ = p.server.Serve(secure) }()
+	go func() { _ = p.server.Serve(listener) }()
+
 	return p, nil
 }
 
 // quiet drops net/http's complaints about connections that end abruptly, which here is the point.
 var quiet = log.New(io.Discard, "", 0)
 
+// connect prepares the transports to the API server.
 func (p *Proxy) connect(upstream *rest.Config) error {
 	config := rest.CopyConfig(upstream)
 	config.DisableCompression = true
-	var urlErr, transportErr, upgradesErr error
-	p.upstream, _, urlErr = rest.DefaultServerUrlFor(config)
-	p.transport, transportErr = rest.TransportFor(config)
+
+	var err error
+	p.upstream, _, err = rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return err
+	}
+
+	p.transport, err = rest.TransportFor(config)
+	if err != nil {
+		return err
+	}
+
 	config.NextProtos = []string{"http/1.1"}
-	p.upgrades, upgradesErr = rest.TransportFor(config)
-	return errors.Join(urlErr, transportErr, upgradesErr)
+	p.upgrades, err = rest.TransportFor(config)
+	return err
 }
 
-func (p *Proxy) newCertificate() (tls.Certificate, error) {
+// listen opens a port on loopback, with a certificate from an authority of the proxy's own. It offers only HTTP/1.1:
+// a dropped reply is then a dropped connection, which every client takes as an I/O error.
+func (p *Proxy) listen() (net.Listener, error) {
 	ca, err := pki.NewAuthority("sparkgap proxy")
 	if err != nil {
-		return tls.Certificate{}, err
+		return nil, err
 	}
-	p.ca = ca.Cert
+
 	pair, err := ca.Issue("proxy")
 	if err != nil {
-		return tls.Certificate{}, err
+		return nil, err
 	}
-	return tls.X509KeyPair(pair.Cert, pair.Key)
+
+	certificate, err := tls.X509KeyPair(pair.Cert, pair.Key)
+	if err != nil {
+		return nil, err
+	}
+
+	config := &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", config)
+	if err != nil {
+		return nil, err
+	}
+
+	p.ca, p.address = ca.Cert, listener.Addr().String()
+	return listener, nil
 }
 
 // History returns what has been recorded so far.
