@@ -69,7 +69,8 @@ type Request struct {
 
 // IsWrite reports whether the request asks for a change.
 func (r Request) IsWrite() bool {
-	return r.Resource != "" && !r.DryRun && r.Verb != "get" && r.Verb != "list" && r.Verb != "watch"
+	reads := r.Verb == "get" || r.Verb == "list" || r.Verb == "watch"
+	return r.Resource != "" && !reads && !r.DryRun
 }
 
 // Applied reports whether the request is a write that the API server accepted.
@@ -175,10 +176,10 @@ const (
 	Unknown Phase = "unknown"
 )
 
-// Owner is the state of a job as published by an owner that keeps it outside Kubernetes, such as Kyuubi.
+// Owner is the state of a job as published by an owner that keeps it outside Kubernetes.
 type Owner struct {
 	Actor string `json:"actor"`
-	// Job is the value of the kyuubi-unique-tag label on the job's driver.
+	// Job is the value of the label by which the owner finds the job's driver.
 	Job string `json:"job"`
 	// State is the owner's own word, such as FINISHED.
 	State   string `json:"state"`
@@ -206,6 +207,9 @@ type Gap struct {
 type End struct {
 	// Broken says why the experiment could not be carried out.
 	Broken string `json:"broken,omitempty"`
+	// Entries counts the entries before this one, so that Read notices lines that were removed. A Recorder sets it.
+	// Older histories have no count.
+	Entries int `json:"entries,omitempty"`
 }
 
 // Length is the time that the history covers.
@@ -242,11 +246,13 @@ func (h *History) Objects() []Object {
 		if e.Object == nil {
 			continue
 		}
+
 		if latest[e.Object.UID] == nil {
 			order = append(order, e.Object.UID)
 		}
 		latest[e.Object.UID] = e.Object
 	}
+
 	var objects []Object
 	for _, uid := range order {
 		if o := latest[uid]; !o.Deleted {

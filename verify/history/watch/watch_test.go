@@ -1,3 +1,5 @@
+//go:build !unit
+
 package watch_test
 
 import (
@@ -21,14 +23,16 @@ func TestRecordsWhatIsNewEvenAcrossARestart(t *testing.T) {
 	namespace := testenv.Namespace(t, cluster)
 	core := kubernetes.NewForConfigOrDie(cluster.Config()).CoreV1()
 	create := func(name string) {
-		g.Expect(core.ConfigMaps(namespace).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})).
-			Error().NotTo(HaveOccurred())
+		configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		g.Expect(core.ConfigMaps(namespace).Create(ctx, configMap, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
 	}
 	create("the-users")
+
 	recorder := history.NewRecorder(io.Discard, history.Header{})
 	watcher, err := watch.Start(ctx, cluster.Config(), namespace, recorder)
 	g.Expect(err).NotTo(HaveOccurred())
 	defer watcher.Stop()
+
 	recorded := func() []history.Object {
 		g.Expect(watcher.Sync(ctx)).To(Succeed())
 		h, _ := recorder.Snapshot()
@@ -36,15 +40,18 @@ func TestRecordsWhatIsNewEvenAcrossARestart(t *testing.T) {
 	}
 
 	create("first")
-	g.Expect(core.ServiceAccounts(namespace).Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "written"}}, metav1.CreateOptions{})).
-		Error().NotTo(HaveOccurred())
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "written"}}
+	g.Expect(core.ServiceAccounts(namespace).Create(ctx, account, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
 	g.Expect(recorded()).To(ConsistOf(HaveField("Name", "first")))
 
 	g.Expect(cluster.RestartAPIServer(ctx)).To(Succeed())
 	create("second")
 	g.Expect(core.ConfigMaps(namespace).Delete(ctx, "first", metav1.DeleteOptions{})).To(Succeed())
 	g.Expect(recorded()).To(ConsistOf(HaveField("Name", "second")))
+	h, _ := recorder.Snapshot()
+	g.Expect(h.Entries).To(ContainElement(And(HaveField("Gap", Not(BeNil())), HaveField("Gap.Resource", "configmaps"))))
 
-	recorder.Record(history.Entry{Request: &history.Request{Verb: "create", Resource: "serviceaccounts", Namespace: namespace, Code: 201}})
+	write := &history.Request{Verb: "create", Resource: "serviceaccounts", Namespace: namespace, Code: 201}
+	recorder.Record(history.Entry{Request: write})
 	g.Expect(recorded()).To(ContainElement(HaveField("Name", "written")))
 }
