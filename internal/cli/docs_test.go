@@ -18,6 +18,7 @@ import (
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/systems"
 	"github.com/sparkgap/sparkgap/verify"
 )
 
@@ -74,8 +75,9 @@ func TestTheScenarioManualParsesAndIsComplete(t *testing.T) {
 	}
 
 	words := append(formatKeys(reflect.TypeFor[scenario.Scenario]()), verify.Invariants()...)
-	for _, builtin := range scenario.Builtins {
-		words = append(words, string(builtin))
+	words = append(words, systems.BuiltinNames()...)
+	for _, kind := range scenario.FaultKinds {
+		words = append(words, formatKeys(reflect.TypeOf(kind.New()))...)
 	}
 	missing := slices.DeleteFunc(words, func(word string) bool { return strings.Contains(string(page), "`"+word+"`") })
 	g.Expect(missing).To(BeEmpty(), "describe these in docs/scenarios.md")

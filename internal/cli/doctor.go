@@ -13,9 +13,9 @@ import (
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
-	"github.com/sparkgap/sparkgap/internal/harness/actors"
 	"github.com/sparkgap/sparkgap/internal/host/engine"
 	"github.com/sparkgap/sparkgap/internal/host/fetch"
+	"github.com/sparkgap/sparkgap/internal/host/java"
 	"github.com/sparkgap/sparkgap/internal/host/userns"
 )
 
@@ -68,7 +68,10 @@ func probes(ctx context.Context, binaries binaryFlags) []probe {
 			found, err := engine.Find(ctx)
 			return string(found), err
 		}},
-		{"Java", "--spark", actors.Java},
+		{"Java", "--spark", func() (string, error) {
+			found, err := java.Find(ctx, "real Spark", 17)
+			return found.Path, err
+		}},
 		{"Go", "building the Kubeflow operator and kind's stand-in driver", func() (string, error) {
 			path, err := exec.LookPath("go")
 			if err != nil {

@@ -13,10 +13,13 @@ import (
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
-	"github.com/sparkgap/sparkgap/internal/harness/actors"
 	"github.com/sparkgap/sparkgap/internal/harness/explore"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/runner"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/harness/suite"
 	"github.com/sparkgap/sparkgap/internal/redact"
+	"github.com/sparkgap/sparkgap/internal/systems"
 	"github.com/sparkgap/sparkgap/verify"
 )
 
@@ -26,7 +29,7 @@ type exploreFlags struct {
 	faults, apply []string
 	shard         string
 	cluster       clusterFlags
-	programs      actors.Choice
+	programs      systems.Choices
 	// own names the flags that 'sparkgap run' does not share.
 	own []string
 }
@@ -86,13 +89,13 @@ func (f *exploreFlags) bind(cmd *cobra.Command) {
 	complete(cmd, "faults", explore.FaultNames()...)
 	complete(cmd, "with", explore.Remedies...)
 	complete(cmd, "ignore", append(verify.Invariants(), explore.AllInvariants)...)
-	bindPrograms(cmd, &f.programs)
+	f.programs.Bind(cmd)
 	f.cluster.bind(cmd)
 }
 
 func (f *exploreFlags) run(ctx context.Context, cmd *cobra.Command) error {
 	bar := newPlanBar(cmd.ErrOrStderr())
-	f.opts.Out = cmp.Or(f.opts.Out, defaultOut())
+	f.opts.Out = cmp.Or(f.opts.Out, filepath.Join(rundir.DefaultParent, time.Now().Format("20060102-150405")))
 	f.opts.Say, f.opts.Done, f.opts.Runner.Warn = bar.say, bar.done, bar.warn
 	f.opts.Replay = func(file string) []string { return f.replay(cmd, file) }
 	subject, err := f.subject(ctx, bar.say)
@@ -123,13 +126,15 @@ func (f *exploreFlags) run(ctx context.Context, cmd *cobra.Command) error {
 
 // subject takes a bare spark-submit to mean that of --spark or --spark-home.
 func (f *exploreFlags) subject(ctx context.Context, say func(string)) (*explore.Subject, error) {
-	if argv := f.input.Command; len(argv) > 0 && argv[0] == "spark-submit" && cmp.Or(f.programs.SparkVersion, f.programs.SparkHome) != "" {
+	if argv := f.input.Command; len(argv) > 0 && argv[0] == "spark-submit" {
 		programs, err := f.programs.Fetch(ctx, say)
 		if err != nil {
 			return nil, err
 		}
-		argv[0] = filepath.Join(programs.SparkHome, "bin", "spark-submit")
-		f.input.Env = map[string]string{"SPARK_HOME": programs.SparkHome}
+		if home := programs.Spark().Home; home != "" {
+			argv[0] = filepath.Join(home, "bin", "spark-submit")
+			f.input.Env = map[string]string{"SPARK_HOME": home}
+		}
 	}
 	subject, err := explore.NewSubject(f.input)
 	if err != nil {
@@ -139,10 +144,10 @@ func (f *exploreFlags) subject(ctx context.Context, say func(string)) (*explore.
 }
 
 func (f *exploreFlags) setUp(ctx context.Context, subject *explore.Subject, opts *runner.Options, say func(string)) (err error) {
-	if opts.Programs, err = f.programs.Fetch(ctx, say, subject.Scenario()); err != nil {
+	if opts.Programs, err = f.programs.Fetch(ctx, say, scenario.Systems(subject.Scenario())...); err != nil {
 		return err
 	}
-	opts.Cluster, err = f.cluster.start(ctx, clusterNeeds{out: f.opts.Out}, say)
+	opts.Cluster, err = f.cluster.choice().Start(ctx, suite.ClusterNeeds{Out: f.opts.Out}, say)
 	return err
 }
 

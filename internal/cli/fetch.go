@@ -4,26 +4,26 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
-	"github.com/sparkgap/sparkgap/internal/harness/actors"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/systems"
 )
 
 // newFetch is for the Makefile, which runs kind where there is no network.
 func newFetch() *cobra.Command {
-	var programs actors.Choice
+	var programs systems.Choices
 	cmd := &cobra.Command{
 		Use:    "fetch NAME|FILE...",
-		Short:  "Put the Spark and the operator that scenarios need into the cache",
+		Short:  "Put the programs that scenarios need into the cache",
 		Hidden: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			all, err := scenario.LoadAll(args)
 			if err != nil {
 				return exit.With(exit.Usage, err)
 			}
-			_, err = programs.Fetch(cmd.Context(), newProgress(cmd.ErrOrStderr()).say, all...)
+			_, err = programs.Fetch(cmd.Context(), newProgress(cmd.ErrOrStderr()).say, scenario.Systems(all...)...)
 			return err
 		},
 	}
-	bindPrograms(cmd, &programs)
+	programs.Bind(cmd)
 	return cmd
 }

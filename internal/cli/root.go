@@ -26,7 +26,7 @@ func Root() *cobra.Command {
 		},
 	}
 	root.AddCommand(
-		newList(), newRun(), newExplore(), newNew(), newValidate(), newVerify(), newReport(),
+		newList(), newRun(), newExplore(), newNew(), newValidate(), newVerify(), newReport(), newOwner(),
 		newDiagnose(), newGuard(), newSubmit(), newCluster(), newBench(), newDoctor(), newVersion(), newCompletion(),
 		newModel(), newConfine(), newFetch(),
 	)

@@ -3,24 +3,19 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sparkgap/sparkgap/clusters"
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
-	"github.com/sparkgap/sparkgap/internal/harness/actors"
-	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/runner"
-	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/harness/suite"
+	"github.com/sparkgap/sparkgap/internal/systems"
 )
 
 type runFlags struct {
 	selection
 	cluster          clusterFlags
-	programs         actors.Choice
+	programs         systems.Choices
 	repeat, parallel int
 	out, junit       string
 	keep             bool
@@ -41,24 +36,27 @@ Exit codes: 0 as expected, 1 not as expected, 2 bad usage or input, 3 inconclusi
 		ValidArgsFunction: completeScenarios,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			defer f.selection.close()
-			selected, err := f.selection.load(args)
-			if err := errors.Join(err, f.check(cmd)); err != nil {
+
+			selected, loadErr := f.selection.load(args)
+			if err := errors.Join(loadErr, f.check(cmd)); err != nil {
 				return badInput(err)
 			}
+
 			ctx, stop := exit.OnSignal(cmd.Context())
 			defer stop()
 			return f.run(ctx, cmd, selected)
 		},
 	}
+
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	f.selection.bind(cmd)
 	flags.IntVar(&f.repeat, "repeat", 1, "run each arm this many `times`")
-	flags.IntVar(&f.parallel, "parallel", 0, "the most `arms` to run at once (default 64, or 12 with real Spark)")
+	flags.IntVar(&f.parallel, "parallel", 0, "the most `arms` to run at once (default 64, or 12 with programs that run on Java)")
 	flags.StringVar(&f.out, "out", "", "the `directory` for the run directories (default sparkgap-runs/TIME)")
 	flags.StringVar(&f.junit, "junit", "", "also write the results to this JUnit `file`")
 	flags.BoolVar(&f.keep, "keep", false, "keep the cluster and the arms' namespaces; a local cluster lasts until Ctrl-C")
-	bindPrograms(cmd, &f.programs)
+	f.programs.Bind(cmd)
 	f.cluster.bind(cmd)
 	return cmd
 }
@@ -77,85 +75,53 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 	return errors.Join(errs...)
 }
 
-func defaultOut() string { return filepath.Join("sparkgap-runs", time.Now().Format("20060102-150405")) }
-
 func (f *runFlags) run(ctx context.Context, cmd *cobra.Command, selected []chosen) error {
-	if f.out == "" {
-		f.out = defaultOut()
-	}
 	progress := newProgress(cmd.ErrOrStderr())
-	var all []*scenario.Scenario
-	for _, s := range selected {
-		all = append(all, s.Scenario)
-	}
-	programs, fetchErr := f.programs.Fetch(ctx, progress.say, all...)
-	if exit.Code(fetchErr, exit.Inconclusive) == exit.Usage {
-		return fetchErr
-	}
-	runs, err := f.createRuns(cmd, selected)
-	if err != nil {
-		return exit.With(exit.Usage, err)
-	}
-	var cluster clusters.Cluster
-	if err = fetchErr; err == nil {
-		cluster, err = f.cluster.start(ctx, f.needs(all), progress.say)
-	}
-	if err != nil {
-		return errors.Join(err, f.saveUnstarted(cmd, runs, err))
-	}
+	s := f.suite(cmd, selected, progress)
 	defer func() {
-		if err := cluster.Close(); err != nil {
+		if err := s.Close(); err != nil {
 			progress.warn(err)
 		}
 	}()
 
-	opts := runner.Options{Cluster: cluster, Programs: programs, Parallel: f.parallel, Keep: f.keep, Warn: progress.warn, Judged: progress.judgedMany}
-	progress.total = f.needs(all).arms
-	if len(runs) == 1 && f.repeat == 1 {
-		opts.Observe, opts.Judged = progress.observe, progress.judgedOne
+	// A run that could not start gets its reports too.
+	runErr := s.Run(ctx)
+	if s.Runs == nil {
+		return runErr
 	}
-	r, err := runner.New(opts)
-	if err != nil {
+	if err := errors.Join(runErr, f.writeReports(cmd, s.Runs)); err != nil {
 		return err
 	}
-	if err := errors.Join(r.RunAll(ctx, f.repeat, runs...), f.save(cmd, runs), f.print(cmd.OutOrStdout(), runs)); err != nil {
+	if err := printResults(cmd.OutOrStdout(), s.Out, s.Runs); err != nil {
 		return err
 	}
-	code := exitCode(runs)
-	if code != exit.OK && ctx.Err() == nil && !allSkipped(runs) {
-		exportLogs(cluster, f.out, progress.say)
-	}
+
 	if f.keep {
-		if err := keepCluster(ctx, cluster, progress.say); err != nil {
+		if err := keepCluster(ctx, s.Started, progress.say); err != nil {
 			return err
 		}
 	}
-	return exit.Silently(code)
+	return exit.Silently(suite.ExitCode(s.Runs))
 }
 
-func (f *runFlags) needs(all []*scenario.Scenario) clusterNeeds {
-	needs := clusterNeeds{keep: f.keep, out: f.out}
-	for _, s := range all {
-		needs.arms += len(s.Arms) * f.repeat
-		for arm := range s.Arms {
-			if s.FaultsNode(arm) {
-				needs.faultNodes += f.repeat
-			}
-		}
+func (f *runFlags) suite(cmd *cobra.Command, selected []chosen, progress *progress) *suite.Suite {
+	s := &suite.Suite{
+		Repeat:   f.repeat,
+		Programs: &f.programs,
+		Cluster:  f.cluster.choice(),
+		Out:      f.out,
+		Runner:   runner.Options{Parallel: f.parallel, Keep: f.keep, Warn: progress.warn, Judged: progress.judgedMany},
+		Say:      progress.say,
 	}
-	return needs
-}
-
-func (f *runFlags) createRuns(cmd *cobra.Command, selected []chosen) ([]*rundir.Run, error) {
-	var runs []*rundir.Run
-	for _, s := range selected {
-		run, err := rundir.Create(f.out, s.Scenario, rundir.Result{
-			Command: commandLine(cmd, s.argument), Expect: s.expect, Started: time.Now().UTC(), Environment: rundir.NewEnvironment(f.cluster.kind),
+	for _, c := range selected {
+		s.Entries = append(s.Entries, suite.Entry{
+			Scenario: c.Scenario, Command: commandLine(cmd, c.argument), Expect: c.expect,
 		})
-		if err != nil {
-			return nil, fmt.Errorf("cannot write the results: %w", err)
-		}
-		runs = append(runs, run)
 	}
-	return runs, nil
+
+	progress.total = s.Needs().Arms
+	if len(selected) == 1 && f.repeat == 1 {
+		s.Runner.Observe, s.Runner.Judged = progress.observe, progress.judgedOne
+	}
+	return s
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/internal/report"
-	"github.com/sparkgap/sparkgap/verify"
 )
 
 // commandLine gives the command that runs one scenario as this one does, less the flags that only place output.
@@ -39,74 +38,67 @@ func commandLine(cmd *cobra.Command, argument string) []string {
 	return redact.Args(argv)
 }
 
-func exitCode(runs []*rundir.Run) int {
-	var results []rundir.Result
-	for _, run := range runs {
-		results = append(results, run.Result)
-	}
-	return rundir.ExitCode(results...)
-}
-
-func allSkipped(runs []*rundir.Run) bool {
-	return !slices.ContainsFunc(runs, func(run *rundir.Run) bool { return !run.Result.Skipped() })
-}
-
-// saveUnstarted gives a run that could not start its files all the same, so that a CI job has something to show.
-func (f *runFlags) saveUnstarted(cmd *cobra.Command, runs []*rundir.Run, cause error) error {
+// writeReports writes each report.md, the JUnit file, and what GitHub Actions shows. One that fails stops no other.
+func (f *runFlags) writeReports(cmd *cobra.Command, runs []*rundir.Run) error {
 	var errs []error
 	for _, run := range runs {
-		for i, arm := range run.Result.Arms {
-			run.Result.Arms[i] = rundir.Unrun(arm.Name, verify.Inconclusive, redact.Text(cause.Error()))
-		}
-		errs = append(errs, run.Save())
-	}
-	return errors.Join(append(errs, f.save(cmd, runs))...)
-}
-
-// save writes each report.md, the JUnit file, and what GitHub Actions shows.
-func (f *runFlags) save(cmd *cobra.Command, runs []*rundir.Run) error {
-	var errs []error
-	for _, run := range runs {
-		errs = append(errs, writeOutput(filepath.Join(run.Dir, rundir.ReportFile), func(w io.Writer) error { return report.Write(w, "markdown", run) }))
+		markdown := func(w io.Writer) error { return report.Write(w, "markdown", run) }
+		errs = append(errs, writeOutput(filepath.Join(run.Dir, rundir.ReportFile), markdown))
 	}
 	if f.junit != "" {
 		errs = append(errs, writeOutput(f.junit, func(w io.Writer) error { return report.JUnit(w, runs...) }))
 	}
 	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" && os.Getenv("GITHUB_ACTIONS") == "true" {
-		summary, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
-		if err == nil {
-			err = errors.Join(report.GitHub(cmd.OutOrStdout(), summary, runs...), summary.Close())
-		}
-		errs = append(errs, err)
+		errs = append(errs, writeStepSummary(cmd.OutOrStdout(), path, runs))
 	}
 	return errors.Join(errs...)
 }
 
+func writeStepSummary(annotations io.Writer, path string, runs []*rundir.Run) error {
+	summary, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	writeErr := report.GitHub(annotations, summary, runs...)
+	return errors.Join(writeErr, summary.Close())
+}
+
+// writeOutput touches no file unless write succeeds.
 func writeOutput(path string, write func(io.Writer) error) error {
 	var text bytes.Buffer
-	if err := errors.Join(write(&text), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
+	if err := write(&text); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
 	return os.WriteFile(path, text.Bytes(), 0o644)
 }
 
-func (f *runFlags) print(w io.Writer, runs []*rundir.Run) error {
+func printResults(w io.Writer, out string, runs []*rundir.Run) error {
 	fmt.Fprintln(w)
 	if len(runs) == 1 {
-		err := report.Write(w, "text", runs[0])
+		if err := report.Write(w, "text", runs[0]); err != nil {
+			return err
+		}
 		fmt.Fprintln(w, "Report:", filepath.Join(runs[0].Dir, rundir.ReportFile))
-		return err
+		return nil
 	}
-	var errs []error
+
 	passed, skipped := 0, 0
 	for _, run := range runs {
-		errs = append(errs, report.Brief(w, run))
-		if run.Result.OK {
+		if err := report.Brief(w, run); err != nil {
+			return err
+		}
+		switch {
+		case run.Result.OK:
 			passed++
-		} else if run.Result.Skipped() {
+		case run.Result.Skipped():
 			skipped++
 		}
 	}
-	fmt.Fprintf(w, "\n%d as expected, %d not, %d skipped. Reports: %s\n", passed, len(runs)-passed-skipped, skipped, filepath.Join(f.out, "*", rundir.ReportFile))
-	return errors.Join(errs...)
+
+	fmt.Fprintf(w, "\n%d as expected, %d not, %d skipped. Reports: %s\n",
+		passed, len(runs)-passed-skipped, skipped, filepath.Join(out, "*", rundir.ReportFile))
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/harness/suite"
 	"github.com/sparkgap/sparkgap/internal/host/cleanup"
 	"github.com/sparkgap/sparkgap/internal/report"
 	"github.com/sparkgap/sparkgap/internal/report/scrub"
@@ -49,7 +50,7 @@ The exit code is 0 if every arm is as expected, 1 if one is not, and 3 if the hi
 			if err := writeVerdicts(cmd.OutOrStdout(), output, runs); err != nil {
 				return badInput(err)
 			}
-			return exit.Silently(exitCode(runs))
+			return exit.Silently(suite.ExitCode(runs))
 		},
 	}
 

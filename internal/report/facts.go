@@ -110,8 +110,8 @@ func (v *view) limitation() string {
 		var model, observer bool
 		for _, name := range v.public.Arms[a.Name].Use {
 			actor := v.public.Actors[name]
-			model = model || actor.Builtin == scenario.ApacheModel
-			observer = observer || actor.Builtin == scenario.Guard && strings.Contains(strings.Join(actor.Args, " "), "observer")
+			model = model || actor.Builtin == "apache-model"
+			observer = observer || actor.Builtin == "guard" && strings.Contains(strings.Join(actor.Args, " "), "observer")
 		}
 		if model && observer && a.history != nil {
 			return "The observer's repair was shown only against the model. The real Apache operator caches each status in memory, " +

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
-	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 )
 
 // generic is report.md.
@@ -21,7 +20,7 @@ func generic(p *post) []string {
 func kyuubi(p *post) []string {
 	server := func(actor string) bool {
 		a := p.public.Actors[actor]
-		return a.Builtin == scenario.KyuubiModel || strings.Contains(actor, "kyuubi") && a.Command != nil
+		return a.Traits().System.Name == "kyuubi" || strings.Contains(actor, "kyuubi") && a.Command != nil
 	}
 	engine := func(actor string) bool { return !server(actor) }
 	return []string{

@@ -14,13 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/sparkgap/sparkgap/internal/harness/actors"
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/runner"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/host/pki"
 	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/kube"
+	"github.com/sparkgap/sparkgap/internal/systems"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 )
 
@@ -47,7 +47,7 @@ func TestChaosMesh(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	saved, err := rundir.Create(t.TempDir(), s, rundir.Result{})
 	g.Expect(err).NotTo(HaveOccurred())
-	programs, err := actors.Choice{Self: testenv.Binary(t)}.Fetch(t.Context(), nil, s)
+	programs, err := (&systems.Choices{Self: testenv.Binary(t)}).Fetch(t.Context(), nil, scenario.Systems(s)...)
 	g.Expect(err).NotTo(HaveOccurred())
 	r, err := runner.New(runner.Options{Cluster: cluster, Programs: programs, Warn: func(err error) { t.Error(err) }})
 	g.Expect(err).NotTo(HaveOccurred())

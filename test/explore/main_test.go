@@ -14,12 +14,12 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/sparkgap/sparkgap/internal/harness/actors"
 	"github.com/sparkgap/sparkgap/internal/harness/explore"
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/runner"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/kube"
+	"github.com/sparkgap/sparkgap/internal/systems"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 	"github.com/sparkgap/sparkgap/verify"
 )
@@ -59,7 +59,7 @@ type exploration struct {
 
 func runnerFor(t testing.TB, needs ...*scenario.Scenario) runner.Options {
 	t.Helper()
-	programs, err := actors.Choice{Self: testenv.Binary(t)}.Fetch(t.Context(), nil, needs...)
+	programs, err := (&systems.Choices{Self: testenv.Binary(t)}).Fetch(t.Context(), nil, scenario.Systems(needs...)...)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return runner.Options{Cluster: testenv.Cluster(t), Programs: programs}
 }

@@ -2,33 +2,34 @@
 package actors
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/host/cleanup"
 	"github.com/sparkgap/sparkgap/internal/host/proc"
+	"github.com/sparkgap/sparkgap/internal/kube"
 	"github.com/sparkgap/sparkgap/internal/redact"
+	"github.com/sparkgap/sparkgap/internal/systems"
+	"github.com/sparkgap/sparkgap/internal/systems/system"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
-// Stage is what the actors of one arm share.
-type Stage struct {
-	Programs *Programs
+// Arm is what the actors of one arm share.
+type Arm struct {
+	Programs *systems.Programs
 	Proxy    *apiproxy.Proxy
 	Recorder *history.Recorder
 	Values   scenario.Values
 	// Scratch is private and temporary. LogDir is kept. CommandDir is where commands run by default.
 	Scratch, LogDir, CommandDir string
-	// OperatorUser, if set, is the user whose rights the Kubeflow operator has.
-	OperatorUser string
+	// Users names, for each actor that has limited rights, the user whose rights those are.
+	Users map[string]string
 	// Webhook leads to the arm's webhook. It is nil in a scenario that has none.
 	Webhook *Webhook
 	// Abort is told when an actor ends in a way that no fault explains.
@@ -37,198 +38,172 @@ type Stage struct {
 
 // Actor is one actor of an arm, over all its restarts.
 type Actor struct {
-	name    string
-	spec    scenario.Actor
-	builtin builtin
-	stage   *Stage
-	values  scenario.Values
-	env     []string
-	// isolate, if set, puts the command in namespaces. serving, if set, is a further test of readiness.
-	isolate  func(*exec.Cmd)
-	serving  func(context.Context) error
-	cleanups []func() error
+	name   string
+	spec   scenario.Actor
+	arm    *Arm
+	values scenario.Values
+
+	// launch has the whole command and environment, and the readiness that is in force.
+	launch   system.Launch
+	dir      string
+	cleanups cleanup.Stack
 
 	mu     sync.Mutex
-	lives  []*life
+	runs   []*run
 	closed bool
 }
 
-// life is one run of an actor's process.
-type life struct {
-	*proc.Process
-	// first is the index of its first entry in the history.
-	first int
-	// recorded is closed once its exit is in the history.
-	recorded chan struct{}
-}
-
 // New prepares an actor. It must be closed, even if it is never started.
-func New(stage *Stage, name string, spec scenario.Actor) (*Actor, error) {
-	a := &Actor{name: name, spec: spec, builtin: builtins[spec.Builtin], stage: stage}
-	if spec.Ready != nil {
-		a.builtin.ready = onRequest(*spec.Ready)
-	}
-	a.builtin.role = cmp.Or(spec.Role, a.builtin.role, history.Subject)
-	if err := a.furnish(); err != nil {
+func New(arm *Arm, name string, spec scenario.Actor) (*Actor, error) {
+	a := &Actor{name: name, spec: spec, arm: arm}
+	if err := a.prepare(); err != nil {
 		return nil, errors.Join(fmt.Errorf("preparing the actor %s: %w", name, err), a.Close())
 	}
 	return a, nil
 }
 
 // Log is the file that takes the actor's output.
-func (a *Actor) Log() string { return filepath.Join(a.stage.LogDir, a.name+".log") }
+func (a *Actor) Log() string { return filepath.Join(a.arm.LogDir, a.name+".log") }
 
 // Start starts the actor unless it is running. For one that keeps running, it waits until that is ready.
 func (a *Actor) Start(ctx context.Context) error {
 	if a.Running() {
 		return nil
 	}
-	l, err := a.launch()
+
+	r, err := a.start()
 	if err != nil {
 		return fmt.Errorf("the actor %s cannot be started: %w. Check that its command exists and is executable", a.name, err)
 	}
-	if a.builtin.ready == nil {
+	if a.launch.Ready == nil {
 		return nil
 	}
-	for {
-		h, changed := a.stage.Recorder.Snapshot()
-		if slices.ContainsFunc(h.Entries[l.first:], func(e history.Entry) bool { return a.builtin.ready(a.name, e) }) {
+
+	if err := a.awaitReady(ctx, r); err != nil {
+		return fmt.Errorf("the actor %s never became ready: %w. Its last output:\n%s", a.name, err, proc.Tail(a.Log()))
+	}
+	return nil
+}
+
+func (a *Actor) start() (*run, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+
+	cmd := a.command()
+	before, _ := a.arm.Recorder.Snapshot()
+	a.record(history.Process{State: history.Started, Command: redact.Args(cmd.Args)})
+	a.publish("running", history.Running, "")
+
+	process, err := proc.Start(cmd, a.Log())
+	if err != nil {
+		return nil, err
+	}
+	r := &run{Process: process, firstEntry: len(before.Entries), recorded: make(chan struct{})}
+	a.runs = append(a.runs, r)
+	go a.supervise(r)
+	return r, nil
+}
+
+// awaitReady also returns nil if the process ends first: then a fault ended it, or else the arm has been aborted.
+func (a *Actor) awaitReady(ctx context.Context, r *run) error {
+	showsReady := func(e history.Entry) bool { return a.launch.Ready(a.name, e) }
+	for next := r.firstEntry; ; {
+		h, changed := a.arm.Recorder.Snapshot()
+		if slices.ContainsFunc(h.Entries[next:], showsReady) {
 			break
 		}
+		next = len(h.Entries)
+
 		select {
 		case <-changed:
-		case <-l.recorded:
-			return nil // A fault ended it, or else the arm has been aborted.
+		case <-r.recorded:
+			return nil
 		case <-ctx.Done():
-			return a.notReady(context.Cause(ctx))
+			return context.Cause(ctx)
 		}
 	}
-	if a.serving != nil {
-		if err := a.serving(ctx); err != nil {
-			return a.notReady(err)
+
+	if a.launch.WebhookAddress != "" {
+		if err := kube.Until(ctx, a.arm.Webhook.answers); err != nil {
+			return err
 		}
 	}
 	a.record(history.Process{State: history.Ready})
 	return nil
 }
 
-func (a *Actor) notReady(cause error) error {
-	return fmt.Errorf("the actor %s never became ready: %w. Its last output:\n%s", a.name, cause, proc.Tail(a.Log()))
+func (a *Actor) record(p history.Process) {
+	p.Actor, p.Role = a.name, a.spec.EffectiveRole()
+	a.arm.Recorder.Record(history.Entry{Process: &p})
 }
 
-func (a *Actor) launch() (*life, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	cmd := a.command()
-	h, _ := a.stage.Recorder.Snapshot()
-	a.record(history.Process{State: history.Started, Command: redact.Args(cmd.Args)})
-	p, err := proc.Start(cmd, a.Log())
-	if err != nil {
-		return nil, err
-	}
-	l := &life{Process: p, first: len(h.Entries), recorded: make(chan struct{})}
-	a.lives = append(a.lives, l)
-	go a.mourn(l)
-	return l, nil
-}
-
-func (a *Actor) mourn(l *life) {
-	defer close(l.recorded)
-	<-l.Done()
-	a.mu.Lock()
-	closed := a.closed
-	a.mu.Unlock()
-	if closed {
+// publish records the state of the job that the actor owns, if it owns one.
+func (a *Actor) publish(state string, phase history.Phase, message string) {
+	if a.spec.Owns == "" {
 		return
 	}
-	h, _ := a.stage.Recorder.Snapshot()
-	if why := a.unexplained(h.Entries, l.first, l.State().Success()); why != "" {
-		a.stage.Abort(fmt.Errorf("the actor %s %s: %w", a.name, why, l.Failure()))
-	}
-	a.record(history.Process{State: history.Exited, Exit: l.State().String()})
+	a.arm.Recorder.Record(history.Entry{Owner: &history.Owner{
+		Actor: a.name, Job: a.spec.Owns, State: state, Phase: phase, Message: redact.Text(message),
+	}})
 }
 
-// unexplained says what is wrong with an exit, or returns "". A program that keeps running may be ended only by a
-// fault on it. Any fault excuses the failure of one that does its work and exits.
-func (a *Actor) unexplained(entries []history.Entry, first int, success bool) string {
-	var spoke, struck, disturbed bool
-	for i, e := range entries {
-		fired := e.Fault != nil && e.Fault.State == history.Fired
-		disturbed = disturbed || fired
-		if i >= first {
-			struck = struck || fired && e.Fault.Target == a.name
-			spoke = spoke || e.Request != nil && (e.Request.Actor == a.name || e.Request.Actor == a.name+scenario.ChildSuffix)
-		}
-	}
-	switch {
-	case struck:
-		return ""
-	case a.builtin.ready != nil:
-		return "exited early"
-	case !spoke:
-		return "exited and never reached the proxy, which $KUBECONFIG and {{master}} lead to"
-	case !success && !disturbed:
-		return "failed before any fault"
-	}
-	return ""
-}
-
-func (a *Actor) record(p history.Process) {
-	p.Actor, p.Role = a.name, a.builtin.role
-	a.stage.Recorder.Record(history.Entry{Process: &p})
-}
-
-func (a *Actor) current() *life {
+// latest returns nil before the first start.
+func (a *Actor) latest() *run {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if len(a.lives) == 0 {
+
+	if len(a.runs) == 0 {
 		return nil
 	}
-	return a.lives[len(a.lives)-1]
+	return a.runs[len(a.runs)-1]
 }
 
 // Running reports whether the actor's process is alive. If it is not, its exit is in the history.
 func (a *Actor) Running() bool {
-	l := a.current()
-	if l == nil {
+	r := a.latest()
+	if r == nil {
 		return false
 	}
+
 	select {
-	case <-l.Done():
-		<-l.recorded
+	case <-r.Done():
+		<-r.recorded
 		return false
 	default:
 		return true
 	}
 }
 
-// Signal delivers a fault's signal to the actor.
-func (a *Actor) Signal(signal apiproxy.Signal) {
-	switch l := a.current(); {
-	case l == nil:
-	case signal == apiproxy.Terminate:
-		l.Signal(syscall.SIGTERM)
-	case signal == apiproxy.KillProcess:
-		l.Signal(syscall.SIGKILL)
-		<-l.Done()
-	default:
-		l.Kill()
+// Loading reports whether a builtin, or a spark-submit of the actor's, has started and has yet to make a request.
+// Those are sure to make one, however long a JVM takes to get there.
+func (a *Actor) Loading() bool {
+	h, _ := a.arm.Recorder.Snapshot()
+	if a.spec.Builtin != "" && a.Running() && !spoke(h.Entries[a.latest().firstEntry:], a.name) {
+		return true
 	}
+
+	children := a.liveChildren()
+	if len(children) == 0 {
+		return false
+	}
+	newest := children[len(children)-1].started.Sub(h.Start)
+	since := slices.IndexFunc(h.Entries, func(e history.Entry) bool { return e.At >= newest })
+	return since < 0 || !spoke(h.Entries[since:], a.name+scenario.ChildSuffix)
 }
 
 // Close kills all that is left of the actor, orphaned children too.
 func (a *Actor) Close() error {
 	a.mu.Lock()
 	a.closed = true
-	lives := a.lives
+	runs := a.runs
 	a.mu.Unlock()
-	for _, l := range lives {
-		l.Kill()
-		<-l.recorded
+
+	for _, r := range runs {
+		r.Kill()
+		<-r.recorded
 	}
-	var errs []error
-	for _, cleanup := range a.cleanups {
-		errs = append(errs, cleanup())
+	for _, detached := range a.liveChildren() {
+		detached.signal(apiproxy.KillProcess)
 	}
-	return errors.Join(errs...)
+	return a.cleanups.Close()
 }

@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"errors"
 	"maps"
 	"net/url"
 	"os"
@@ -13,88 +12,154 @@ import (
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/host/userns"
 	"github.com/sparkgap/sparkgap/internal/kube"
+	"github.com/sparkgap/sparkgap/internal/systems/system"
 )
 
-// furnish gives the actor its directory, identity, files and environment.
-func (a *Actor) furnish() error {
-	a.values = maps.Clone(a.stage.Values)
-	a.values[scenario.Scratch], a.values[scenario.Sparkgap] = filepath.Join(a.stage.Scratch, a.name), a.stage.Programs.Self
+// prepare gives the actor its directory, identity, files, command and environment.
+func (a *Actor) prepare() error {
+	a.values = maps.Clone(a.arm.Values)
+	a.values[scenario.Sparkgap] = a.arm.Programs.Self
+	a.values[scenario.Scratch] = filepath.Join(a.arm.Scratch, a.name)
 	a.values[scenario.Kubeconfig] = a.scratch("kubeconfig")
-	master, err := a.enrol(a.name, a.Signal, a.values[scenario.Kubeconfig])
+
+	master, err := a.register()
 	if err != nil {
 		return err
 	}
 	a.values[scenario.Master] = master.String()
+
 	for name, text := range a.spec.Files {
 		if err := writeFile(a.scratch(name), []byte(a.values.Expand(text)), 0o600); err != nil {
 			return err
 		}
 	}
 
-	// Settings that would lead a client to another cluster, or make Spark submit something else, are left out.
-	a.env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return strings.HasPrefix(name, "KUBERNETES_") || a.spec.Builtin != "" && (name == "SPARK_HOME" || name == "SPARK_CONF_DIR" || name == "HADOOP_CONF_DIR")
-	})
-	noProxy := strings.TrimPrefix(os.Getenv("NO_PROXY")+",127.0.0.1", ",")
-	a.env = append(a.env,
-		"KUBECONFIG="+a.values[scenario.Kubeconfig], "KUBECACHEDIR="+a.scratch("kube-cache"),
-		"KUBERNETES_SERVICE_HOST="+master.Hostname(), "KUBERNETES_SERVICE_PORT="+master.Port(),
-		"NO_PROXY="+noProxy, "no_proxy="+noProxy,
-		// A JVM would look up the host's name, and leave files behind when it is killed.
-		"SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=localhost",
-		"SPARK_SUBMIT_OPTS="+os.Getenv("SPARK_SUBMIT_OPTS")+" -XX:-UsePerfData "+strconv.Quote("-Djava.io.tmpdir="+a.scratch()),
-	)
+	env := a.commonEnvironment(master)
+	var sparkHome string
 	if a.spec.HasChild() {
-		if err := a.installShim(); err != nil {
+		if sparkHome, err = a.installShim(); err != nil {
 			return err
 		}
-	} else if home := a.stage.Programs.SparkHome; home != "" && a.spec.Builtin == scenario.Submit {
-		a.env = append(a.env, "SPARK_HOME="+home)
+		env = append(env, "SPARK_HOME="+sparkHome)
 	}
+
+	if err := a.chooseLaunch(sparkHome); err != nil {
+		return err
+	}
+	a.launch.Env = append(env, a.launch.Env...)
 	for name, value := range a.spec.Env {
-		a.env = append(a.env, name+"="+a.values.Expand(value))
+		a.launch.Env = append(a.launch.Env, name+"="+a.values.Expand(value))
 	}
-	if a.builtin.prepare != nil {
-		return a.builtin.prepare(a)
+
+	if a.launch.Confined {
+		return a.confine(master.Host)
 	}
 	return nil
 }
 
-func (a *Actor) scratch(names ...string) string {
-	return filepath.Join(append([]string{a.values[scenario.Scratch]}, names...)...)
+// register makes the actor's identity at the proxy, writes its kubeconfig, and returns the proxy's address.
+func (a *Actor) register() (*url.URL, error) {
+	config := a.arm.Proxy.Add(apiproxy.Actor{
+		Name: a.name,
+		User: a.arm.Users[a.name],
+		Find: func(string) (func(apiproxy.Signal), error) { return a.Find() },
+	})
+
+	kubeconfig, err := kube.Kubeconfig(config, a.values[scenario.Namespace])
+	if err != nil {
+		return nil, err
+	}
+	if err := writeFile(a.values[scenario.Kubeconfig], kubeconfig, 0o600); err != nil {
+		return nil, err
+	}
+	return url.Parse(config.Host)
 }
 
-// enrol makes an identity at the proxy, writes its kubeconfig, and returns the proxy's address.
-func (a *Actor) enrol(name string, signal func(apiproxy.Signal), kubeconfig string) (*url.URL, error) {
-	identity := apiproxy.Actor{Name: name, Signal: signal}
-	if a.spec.Builtin == scenario.Kubeflow {
-		identity.User = a.stage.OperatorUser
+// commonEnvironment is the user's, changed so that clients find the proxy and nothing else.
+func (a *Actor) commonEnvironment(master *url.URL) []string {
+	// Settings that would lead a client to another cluster, or make Spark submit something else, are left out.
+	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		steersSpark := name == "SPARK_HOME" || name == "SPARK_CONF_DIR" || name == "HADOOP_CONF_DIR"
+		return strings.HasPrefix(name, "KUBERNETES_") || steersSpark && a.spec.Builtin != ""
+	})
+
+	noProxy := strings.TrimPrefix(os.Getenv("NO_PROXY")+",127.0.0.1", ",")
+	javaTemp := strconv.Quote("-Djava.io.tmpdir=" + a.scratch())
+	return append(env,
+		"KUBECONFIG="+a.values[scenario.Kubeconfig],
+		"KUBECACHEDIR="+a.scratch("kube-cache"),
+		"KUBERNETES_SERVICE_HOST="+master.Hostname(),
+		"KUBERNETES_SERVICE_PORT="+master.Port(),
+		"NO_PROXY="+noProxy,
+		"no_proxy="+noProxy,
+		// A JVM would look up the host's name, and leave files behind when it is killed.
+		"SPARK_LOCAL_IP=127.0.0.1",
+		"SPARK_LOCAL_HOSTNAME=localhost",
+		"SPARK_SUBMIT_OPTS="+os.Getenv("SPARK_SUBMIT_OPTS")+" -XX:-UsePerfData "+javaTemp,
+	)
+}
+
+// chooseLaunch takes a command from the scenario, and asks a builtin's program for its own.
+func (a *Actor) chooseLaunch(sparkHome string) (err error) {
+	if a.spec.Builtin == "" {
+		a.launch = system.Launch{Command: a.expand(a.spec.Command), Ready: a.spec.Readiness()}
+		a.dir = a.values.Expand(a.spec.Dir)
+		if !filepath.IsAbs(a.dir) {
+			a.dir = filepath.Join(a.arm.CommandDir, a.dir)
+		}
+		return nil
 	}
-	config := a.stage.Proxy.Add(identity)
-	data, err := kube.Kubeconfig(config, a.values[scenario.Namespace])
-	master, urlErr := url.Parse(config.Host)
-	return master, errors.Join(err, urlErr, writeFile(kubeconfig, data, 0o600))
+
+	a.dir = a.scratch()
+	a.launch, err = a.arm.Programs.Of(a.spec.Traits().System.Name).Launch(system.Actor{
+		Name:       a.name,
+		Builtin:    string(a.spec.Builtin),
+		Args:       a.expand(a.spec.Args),
+		Self:       a.arm.Programs.Self,
+		Namespace:  a.values[scenario.Namespace],
+		Image:      a.values[scenario.Image],
+		Master:     a.values[scenario.Master],
+		Kubeconfig: a.values[scenario.Kubeconfig],
+		Scratch:    a.scratch(),
+		SparkHome:  sparkHome,
+		Expand:     a.values.Expand,
+		Recorder:   a.arm.Recorder,
+	})
+	if err != nil {
+		return err
+	}
+
+	if a.launch.Ready == nil || a.spec.Ready != nil {
+		a.launch.Ready = a.spec.Readiness()
+	}
+	if a.launch.Close != nil {
+		a.cleanups.Push(a.launch.Close)
+	}
+	return nil
+}
+
+func (a *Actor) expand(args []string) []string {
+	var expanded []string
+	for _, arg := range args {
+		expanded = append(expanded, a.values.Expand(arg))
+	}
+	return expanded
 }
 
 func (a *Actor) command() *exec.Cmd {
-	argv, dir := slices.Clone(a.spec.Command), a.values.Expand(a.spec.Dir)
-	if a.spec.Builtin != "" {
-		argv, dir = a.builtin.command(a.stage.Programs, a.spec.Args), a.scratch()
-	}
-	for i := range argv {
-		argv[i] = a.values.Expand(argv[i])
-	}
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = dir, a.env
-	if !filepath.IsAbs(dir) {
-		cmd.Dir = filepath.Join(a.stage.CommandDir, dir)
-	}
-	if a.isolate != nil {
-		a.isolate(cmd)
+	cmd := exec.Command(a.launch.Command[0], a.launch.Command[1:]...)
+	cmd.Dir, cmd.Env = a.dir, a.launch.Env
+	if a.launch.Confined {
+		userns.Offline(cmd)
 	}
 	return cmd
+}
+
+func (a *Actor) scratch(names ...string) string {
+	return filepath.Join(append([]string{a.values[scenario.Scratch]}, names...)...)
 }
 
 func writeFile(path string, data []byte, mode os.FileMode) error {

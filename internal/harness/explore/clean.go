@@ -33,7 +33,7 @@ const (
 func (x *explorer) runClean(ctx context.Context, result *Result) ([]*history.History, error) {
 	base := x.subject.base
 	quiet := firstQuiet
-	if x.Runner.Programs.SparkHome != "" && slices.ContainsFunc(slices.Collect(maps.Values(base.Actors)), scenario.Actor.HasChild) {
+	if x.Runner.Programs.Spark().Home != "" && slices.ContainsFunc(slices.Collect(maps.Values(base.Actors)), scenario.Actor.HasChild) {
 		quiet = jvmQuiet
 	}
 	// Where steps race with a program, two runs agree by chance too often.

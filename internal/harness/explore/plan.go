@@ -33,7 +33,7 @@ const (
 var Faults = []Fault{CrashBefore, CrashAfter, Error500, Error409, Error429, LostReply, FrozenWatch}
 
 // actions holds what each fault does.
-var actions = map[Fault]scenario.Fault{
+var actions = map[Fault]scenario.RequestFault{
 	CrashBefore: {Do: apiproxy.KillBefore},
 	CrashAfter:  {Do: apiproxy.KillAfter},
 	Error500:    {Do: apiproxy.Answer, Code: 500},
@@ -97,7 +97,7 @@ type plan struct {
 	name  string
 	kind  Fault
 	write write
-	fault scenario.Fault
+	fault scenario.RequestFault
 	slo   time.Duration
 }
 
@@ -125,7 +125,7 @@ func (m *model) plans(faults []Fault) (all []plan) {
 	return all
 }
 
-func (m *model) fault(kind Fault, w write) scenario.Fault {
+func (m *model) fault(kind Fault, w write) scenario.RequestFault {
 	f := actions[kind]
 	f.Request = &w.Match
 	if w.nth > 1 {
@@ -141,7 +141,7 @@ func (m *model) fault(kind Fault, w write) scenario.Fault {
 
 // freeze has f keep a controller from seeing its own write number i, and reports whether it would see it at all.
 // The watch freezes on the write before, where a fault can name that, since the write's own event races its reply.
-func (m *model) freeze(f *scenario.Fault, i int) bool {
+func (m *model) freeze(f *scenario.RequestFault, i int) bool {
 	w := m.writes[i]
 	resource, _, _ := strings.Cut(w.Resource, "/")
 	f.Request, f.Nth, f.After = &apiproxy.Match{Actor: w.owner(), Verb: "watch", Resource: resource}, 0, &w.Match

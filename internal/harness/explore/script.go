@@ -54,7 +54,7 @@ func (s *Subject) script(m *model, p plan, end scenario.Conditions, violates []s
 		c.Timeout = scenario.Duration(patience)
 	}
 	c.Summary = fmt.Sprintf("%s at %s, in an exploration of %s.", p.kind, p.write, s.base.Name)
-	c.Faults = map[string]scenario.Fault{faultName: p.fault}
+	c.Faults = map[string]scenario.Fault{faultName: &p.fault}
 	c.Arms = map[string]scenario.Arm{
 		scenario.ControlArm: {Use: s.actorNames()},
 		scenario.FaultArm:   {Use: append(s.actorNames(), faultName), Violates: violates},

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
-	"github.com/sparkgap/sparkgap/internal/harness/actors"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/spark"
+	"github.com/sparkgap/sparkgap/internal/systems"
 	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
@@ -139,7 +139,7 @@ func controlArm(s *scenario.Scenario) string {
 }
 
 func isRemedy(a scenario.Actor) bool {
-	return a.Role == history.Remedy || a.Role == "" && (a.Builtin == scenario.Guard || a.Builtin == scenario.PR2932Model)
+	return a.EffectiveRole() == history.Remedy
 }
 
 // anchored returns an actor that runs in the same directory wherever its scenario is saved.
@@ -187,7 +187,7 @@ func (s *Subject) addRemedies(in Input) error {
 		switch {
 		case slices.Contains(own, name):
 			add(name, anchored(in.Scenario, name))
-		case remedyGroups[name] != "" && !slices.Contains(actors.Groups(&s.base), remedyGroups[name]):
+		case remedyGroups[name] != "" && !slices.Contains(s.base.Groups(), remedyGroups[name]):
 			s.idle = append(s.idle, fmt.Sprintf("the %s is left out: it acts on applications of %s, and this workload has none", name, remedyGroups[name]))
 		case slices.Contains(Remedies, name):
 			builtin = append(builtin, name)
@@ -196,7 +196,7 @@ func (s *Subject) addRemedies(in Input) error {
 		}
 	}
 	if len(builtin) > 0 {
-		add(guardActor, scenario.Actor{Builtin: scenario.Guard, Args: []string{"--enable", strings.Join(builtin, ","), "--grace", in.Grace.String()}})
+		add(guardActor, scenario.Actor{Builtin: systems.Guard, Args: []string{"--enable", strings.Join(builtin, ","), "--grace", in.Grace.String()}})
 	}
 	return errors.Join(errs...)
 }

@@ -94,7 +94,11 @@ func (r *Run) Save() error {
 	return renameio.WriteFile(path, append(data, '\n'), 0o644, renameio.WithTempDir(r.Dir))
 }
 
-func allOK(arms []Arm) bool { return !slices.ContainsFunc(arms, func(a Arm) bool { return !a.OK }) }
+// allOK reports whether an arm ran as expected, and every other did too or was skipped.
+func allOK(arms []Arm) bool {
+	anyOK := slices.ContainsFunc(arms, func(a Arm) bool { return a.OK })
+	return anyOK && !slices.ContainsFunc(arms, func(a Arm) bool { return !a.OK && a.Verdict != Skipped })
+}
 
 // TrialDir is the directory of run n of an arm, from 1.
 func (r *Run) TrialDir(arm string, n int) string { return filepath.Join(r.Dir, arm, strconv.Itoa(n)) }

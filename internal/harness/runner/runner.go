@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,18 +19,25 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"github.com/sparkgap/sparkgap/clusters"
-	"github.com/sparkgap/sparkgap/internal/harness/actors"
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/redact"
+	"github.com/sparkgap/sparkgap/internal/systems"
 	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
+)
+
+// The most arms that run at once, by default. JVMs are large.
+const (
+	defaultParallel    = 64
+	defaultParallelJVM = 12
 )
 
 // Options configures a Runner. The hooks may be nil, and may be called concurrently.
 type Options struct {
 	Cluster  clusters.Cluster
-	Programs *actors.Programs
-	// Parallel caps the arms that run at once. The default is 64, or 12 with real Spark, whose JVMs are large.
+	Programs *systems.Programs
+	// Parallel caps the arms that run at once.
 	Parallel int
 	// Keep leaves each arm's namespace and node in place. Faults are still undone.
 	Keep bool
@@ -57,117 +64,184 @@ type Runner struct {
 	client  kubernetes.Interface
 	dynamic dynamic.Interface
 	mapper  meta.ResettableRESTMapper
-	// An arm holds a place in running to its end. It holds one in loading only until its programs are at work, so
-	// arms spend their waits together and their starts, which need the CPUs, apart.
-	running, loading chan struct{}
 
-	mu        sync.Mutex
+	// An arm holds a place in running to its end. It holds one in starting only until its programs are at work, so
+	// arms spend their waits together and their starts, which need the CPUs, apart.
+	running, starting chan struct{}
+
+	installing sync.Mutex
+	// installed has the systems whose CRDs are in place.
 	installed map[string]bool
+
+	mu sync.Mutex
+	// namespaceTurns has a place for each namespace that a scenario names.
+	namespaceTurns map[string]chan struct{}
+	broken         error
 }
 
 // New returns a runner.
 func New(opts Options) (*Runner, error) {
-	parallel := 64
-	if opts.Programs.SparkHome != "" {
-		parallel = 12
+	parallel := defaultParallel
+	if opts.Programs.UsesJVM() {
+		parallel = defaultParallelJVM
 	}
 	r := &Runner{
-		Options: opts, config: opts.Cluster.Config(), installed: map[string]bool{},
-		running: make(chan struct{}, cmp.Or(opts.Parallel, parallel)), loading: make(chan struct{}, runtime.NumCPU()+1),
+		Options:        opts,
+		config:         opts.Cluster.Config(),
+		running:        make(chan struct{}, cmp.Or(opts.Parallel, parallel)),
+		starting:       make(chan struct{}, runtime.NumCPU()+1),
+		installed:      map[string]bool{},
+		namespaceTurns: map[string]chan struct{}{},
 	}
 	r.config.WarningHandler = rest.NoWarnings{}
+
 	var err error
 	if r.client, err = kubernetes.NewForConfig(r.config); err != nil {
 		return nil, err
 	}
+	if r.dynamic, err = dynamic.NewForConfig(r.config); err != nil {
+		return nil, err
+	}
 	r.mapper = restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(r.client.Discovery()))
-	r.dynamic, err = dynamic.NewForConfig(r.config)
-	return r, err
+	return r, nil
 }
 
 // RunAll runs each arm of each run's scenario repeat times, and saves the results. The slowest scenarios go first.
-// If ctx ends, what was cut short is inconclusive. The error is only for results that could not be saved.
+// If ctx ends or the cluster breaks, what was cut short is inconclusive. The error is only for results that could
+// not be saved.
 func (r *Runner) RunAll(ctx context.Context, repeat int, runs ...*rundir.Run) error {
+	ctx, stop := r.supervise(ctx)
+	defer stop()
+
 	runs = slices.Clone(runs)
-	slices.SortStableFunc(runs, func(a, b *rundir.Run) int { return cmp.Compare(b.Scenario.LongestSLO(), a.Scenario.LongestSLO()) })
+	slices.SortStableFunc(runs, func(a, b *rundir.Run) int {
+		return cmp.Compare(b.Scenario.LongestSLO(), a.Scenario.LongestSLO())
+	})
+
 	// Installing CRDs loads the API server, so it is done before any SLO runs.
-	obstacles := make([]error, len(runs))
-	for i, run := range runs {
-		run.Result.Environment = r.environment(run.Scenario)
-		obstacles[i] = r.prepare(ctx, run.Scenario)
+	var schedules [][]*armRuns
+	for _, run := range runs {
+		schedules = append(schedules, r.prepare(ctx, run))
 	}
+
 	errs := make([]error, len(runs))
-	var all sync.WaitGroup
+	var saved sync.WaitGroup
 	for i, run := range runs {
-		finish := r.launch(ctx, run, repeat, obstacles[i])
-		all.Go(func() { errs[i] = finish() })
+		trials := r.launch(ctx, run, schedules[i], repeat)
+		saved.Go(func() {
+			trials.Wait()
+			errs[i] = save(run, schedules[i])
+		})
 	}
-	all.Wait()
+	saved.Wait()
 	return errors.Join(errs...)
 }
 
-// launch returns once all of a run's trials have started. Its result waits for them and saves the run.
-func (r *Runner) launch(ctx context.Context, run *rundir.Run, repeat int, obstacle error) (finish func() error) {
-	arms := run.Scenario.ArmNames()
-	trials := make([][]rundir.Trial, len(arms))
-	for i := range trials {
-		trials[i] = make([]rundir.Trial, 0, repeat)
-	}
-	run.Result.Started = time.Now().UTC()
-	var started sync.WaitGroup
-	for n := 1; n <= repeat && obstacle == nil; n++ {
-		for i, arm := range arms {
-			if obstacle = r.admit(ctx); obstacle != nil {
-				break
+// supervise returns a context that also ends when the cluster breaks.
+func (r *Runner) supervise(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+
+	var watching sync.WaitGroup
+	if cluster, ok := r.Cluster.(clusters.Supervised); ok {
+		watching.Go(func() {
+			if err := cluster.Wait(ctx); err != nil {
+				r.mu.Lock()
+				r.broken = fmt.Errorf("the cluster broke: %w", err)
+				r.mu.Unlock()
+				cancel(r.Broken())
 			}
-			trials[i] = trials[i][:n]
-			outcome := &trials[i][n-1]
-			started.Go(func() { *outcome = r.runTrial(ctx, TrialID{run, arm, n}) })
-		}
+		})
 	}
-	return func() error {
-		started.Wait()
-		run.Result.Took = scenario.Duration(time.Since(run.Result.Started).Round(time.Millisecond))
-		for i, arm := range arms {
-			switch {
-			case errors.Is(obstacle, clusters.ErrUnsupported):
-				run.Result.Arms[i] = rundir.Unrun(arm, rundir.Skipped, obstacle.Error())
-			case len(trials[i]) == 0:
-				run.Result.Arms[i] = rundir.Unrun(arm, verify.Inconclusive, obstacle.Error())
-			default:
-				run.Result.Arms[i] = run.Summarise(arm, trials[i])
-			}
-		}
-		return run.Save()
+	return ctx, func() {
+		cancel(nil)
+		watching.Wait()
 	}
 }
 
+// Broken says how the cluster broke while arms ran on it, or returns nil. No later arm can be conclusive then.
+func (r *Runner) Broken() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.broken
+}
+
+// armRuns collects the runs of one arm.
+type armRuns struct {
+	name   string
+	trials []*rundir.Trial
+	// obstacle is why no more of them start.
+	obstacle error
+}
+
+// launch returns once all of a run's trials have started, with the means to wait for them.
+func (r *Runner) launch(ctx context.Context, run *rundir.Run, arms []*armRuns, repeat int) *sync.WaitGroup {
+	run.Result.Started = time.Now().UTC()
+
+	var trials sync.WaitGroup
+	for n := 1; n <= repeat; n++ {
+		for _, arm := range arms {
+			if arm.obstacle == nil {
+				arm.obstacle = r.admit(ctx)
+			}
+			if arm.obstacle != nil {
+				continue
+			}
+			outcome := &rundir.Trial{}
+			arm.trials = append(arm.trials, outcome)
+			trials.Go(func() { *outcome = r.runTrial(ctx, TrialID{run, arm.name, n}) })
+		}
+	}
+	return &trials
+}
+
+// admit waits for a place among the running arms and one among the starting arms.
 func (r *Runner) admit(ctx context.Context) error {
-	select {
-	case r.running <- struct{}{}:
-	case <-ctx.Done():
+	if err := acquire(ctx, r.running); err != nil {
+		return err
+	}
+	if err := acquire(ctx, r.starting); err != nil {
+		<-r.running
+		return err
+	}
+	return nil
+}
+
+func acquire(ctx context.Context, places chan<- struct{}) error {
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	select {
-	case r.loading <- struct{}{}:
+	case places <- struct{}{}:
 		return nil
 	case <-ctx.Done():
-		<-r.running
 		return context.Cause(ctx)
 	}
 }
 
-func (r *Runner) environment(s *scenario.Scenario) rundir.Environment {
-	info := r.Cluster.Info()
-	env := rundir.NewEnvironment(info.Kind)
-	env.Kubernetes, env.Parts = info.Version, r.Programs.Parts(s)
-	for _, standIn := range info.StandIns {
-		name, note, _ := strings.Cut(standIn, ": ")
-		env.Parts = append(env.Parts, rundir.Part{Name: name, Note: note, StandIn: true})
+func save(run *rundir.Run, arms []*armRuns) error {
+	run.Result.Took = scenario.Duration(time.Since(run.Result.Started).Round(time.Millisecond))
+	for i, arm := range arms {
+		run.Result.Arms[i] = arm.summarise(run)
 	}
-	return env
+	return run.Save()
 }
 
+func (a *armRuns) summarise(run *rundir.Run) rundir.Arm {
+	switch {
+	case errors.Is(a.obstacle, clusters.ErrUnsupported):
+		return rundir.Unrun(a.name, rundir.Skipped, a.obstacle.Error())
+	case len(a.trials) == 0:
+		return rundir.Unrun(a.name, verify.Inconclusive, redact.Text(a.obstacle.Error()))
+	}
+
+	var trials []rundir.Trial
+	for _, trial := range a.trials {
+		trials = append(trials, *trial)
+	}
+	return run.Summarise(a.name, trials)
+}
+
+// borrowed returns nil unless the cluster is the user's own.
 func (r *Runner) borrowed() clusters.Borrowed {
 	borrowed, _ := r.Cluster.(clusters.Borrowed)
 	return borrowed

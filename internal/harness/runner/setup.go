@@ -3,7 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
-	"path/filepath"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -14,28 +14,48 @@ import (
 	"github.com/sparkgap/sparkgap/verify/history/watch"
 )
 
-// setUp gives the arm its recorder, node, proxy and actors.
+// setUp gives the arm its watches, node, proxy and actors.
 func (t *trial) setUp(ctx context.Context, abort func(error)) error {
-	t.values = scenario.Values{scenario.Namespace: t.namespace, scenario.Image: t.Cluster.Info().Image, scenario.Node: "", scenario.Webhook: ""}
-	stage := &actors.Stage{
-		Programs: t.Programs, Recorder: t.recorder, Values: t.values, Abort: abort,
-		LogDir: t.Run.TrialDir(t.Arm, t.N), CommandDir: filepath.Dir(t.scenario.Path),
+	t.values = scenario.Values{
+		scenario.Namespace: t.namespace,
+		scenario.Image:     t.Cluster.Info().Image,
+		scenario.Node:      "",
+		scenario.Webhook:   "",
 	}
-	for _, step := range []func(context.Context, *actors.Stage) error{
-		t.startWatcher, t.takeNode, t.makeScratch, t.startProxy, t.grantOperator, t.openWebhook, t.castActors,
-	} {
-		if err := step(ctx, stage); err != nil {
+	arm := &actors.Arm{
+		Programs:   t.Programs,
+		Recorder:   t.recorder,
+		Values:     t.values,
+		Users:      map[string]string{},
+		LogDir:     t.Run.TrialDir(t.Arm, t.N),
+		CommandDir: t.scenario.Resolve("."),
+		Abort:      abort,
+	}
+
+	steps := []func(context.Context, *actors.Arm) error{
+		t.startWatcher,
+		t.takeNode,
+		t.makeScratch,
+		t.reservePort,
+		t.startProxy,
+		t.grantRights,
+		t.openWebhook,
+		t.prepareActors,
+	}
+	for _, step := range steps {
+		if err := step(ctx, arm); err != nil {
 			return fmt.Errorf("setting the arm up: %w", err)
 		}
 	}
+
+	// Until now nothing has been timed.
+	var stop func() error
+	t.stalls, stop = detectStalls(t.recorder)
+	t.cleanups.Push(stop)
 	return nil
 }
 
-func (t *trial) closeAtEnd(closer func() error) {
-	t.onCleanUp(func(context.Context) error { return closer() })
-}
-
-func (t *trial) startWatcher(ctx context.Context, _ *actors.Stage) (err error) {
+func (t *trial) startWatcher(ctx context.Context, _ *actors.Arm) (err error) {
 	if t.watcher, err = watch.Start(ctx, t.config, t.namespace, t.recorder); err != nil {
 		return err
 	}
@@ -46,64 +66,82 @@ func (t *trial) startWatcher(ctx context.Context, _ *actors.Stage) (err error) {
 	return nil
 }
 
-func (t *trial) takeNode(ctx context.Context, _ *actors.Stage) error {
+func (t *trial) takeNode(ctx context.Context, _ *actors.Arm) error {
 	if !t.scenario.FaultsNode(t.Arm) {
 		return nil
 	}
+
 	node, release, err := t.Cluster.Node(ctx)
 	if err != nil {
 		return err
 	}
-	if !t.Keep || t.Cluster.Info().Kind != "local" { // Elsewhere nodes are few, and another arm may be waiting.
+	// Where nodes are few, another arm may be waiting for this one.
+	if !t.Keep || !t.Cluster.Info().NodesOnDemand {
 		t.onCleanUp(release)
 	}
-	t.node, t.values[scenario.Node] = node, node.Name()
+
+	t.node = node
+	t.values[scenario.Node] = node.Name()
 	return t.watcher.Add(ctx, corev1.SchemeGroupVersion.WithResource("nodes"), node.Name())
 }
 
-func (t *trial) makeScratch(_ context.Context, stage *actors.Stage) error {
+func (t *trial) makeScratch(_ context.Context, arm *actors.Arm) error {
 	dir, remove, err := proc.TempDir("sparkgap-arm-")
-	if err == nil {
-		stage.Scratch = dir
-		t.closeAtEnd(remove)
+	if err != nil {
+		return err
 	}
-	return err
+	t.cleanups.Push(remove)
+	arm.Scratch = dir
+	return nil
 }
 
-func (t *trial) startProxy(_ context.Context, stage *actors.Stage) (err error) {
+func (t *trial) reservePort(context.Context, *actors.Arm) error {
+	port, reservation, err := proc.ReservePort()
+	if err != nil {
+		return err
+	}
+	t.values[scenario.Port] = strconv.Itoa(port)
+
+	// Not every server can listen on a port that is held, so it is let go, and is only very likely to stay free.
+	return reservation.Close()
+}
+
+func (t *trial) startProxy(_ context.Context, arm *actors.Arm) (err error) {
 	opts := apiproxy.Options{Recorder: t.recorder, Namespace: t.namespace, Namespaced: t.namespaced}
 	if borrowed := t.borrowed(); borrowed != nil {
-		opts.ProtectCluster, opts.AdaptPod = true, borrowed.AdaptPod
+		opts.ProtectCluster = true
+		opts.AdaptPod = borrowed.AdaptPod
 	}
-	if t.proxy, err = apiproxy.Start(t.config, opts); err == nil {
-		stage.Proxy = t.proxy
-		t.closeAtEnd(t.proxy.Close)
+
+	if t.proxy, err = apiproxy.Start(t.config, opts); err != nil {
+		return err
 	}
-	return err
+	t.cleanups.Push(t.proxy.Close)
+	arm.Proxy = t.proxy
+	return nil
 }
 
-func (t *trial) openWebhook(_ context.Context, stage *actors.Stage) (err error) {
-	if !hasWebhook(t.scenario) {
+func (t *trial) openWebhook(_ context.Context, arm *actors.Arm) (err error) {
+	if !t.scenario.HasWebhook() {
 		return nil
 	}
-	if stage.Webhook, err = actors.OpenWebhook(stage.Scratch); err == nil {
-		t.values[scenario.Webhook] = stage.Webhook.URL()
-		t.closeAtEnd(stage.Webhook.Close)
+
+	if arm.Webhook, err = actors.OpenWebhook(arm.Scratch); err != nil {
+		return err
 	}
-	return err
+	t.cleanups.Push(arm.Webhook.Close)
+	t.values[scenario.Webhook] = arm.Webhook.URL()
+	return nil
 }
 
-func (t *trial) castActors(_ context.Context, stage *actors.Stage) error {
-	for name, spec := range t.scenario.Actors {
-		if !t.scenario.Arms[t.Arm].Uses(name) {
-			continue
-		}
-		actor, err := actors.New(stage, name, spec)
+func (t *trial) prepareActors(_ context.Context, arm *actors.Arm) error {
+	for name, spec := range t.scenario.ActorsOf(t.Arm) {
+		actor, err := actors.New(arm, name, spec)
 		if err != nil {
 			return err
 		}
+		t.cleanups.Push(actor.Close)
 		t.actors[name] = actor
-		t.closeAtEnd(actor.Close)
 	}
 	return nil
 }

@@ -7,103 +7,114 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/clusters"
 	"github.com/sparkgap/sparkgap/internal/harness/actors"
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/host/cleanup"
 	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
 	"github.com/sparkgap/sparkgap/verify/history/watch"
 )
 
-const cleanUpTimeout = 2 * time.Minute
+const (
+	cleanUpTimeout = 2 * time.Minute
+	// healthTimeout is how long the cluster gets to show that it is well, before a subject is blamed for failing.
+	healthTimeout = 10 * time.Second
+)
 
 // trial is one run of one arm.
 type trial struct {
 	*Runner
 	TrialID
-	scenario  *scenario.Scenario
+	scenario *scenario.Scenario
+
 	namespace string
 	values    scenario.Values
 	node      clusters.Node
 	recorder  *history.Recorder
+	stalls    *stallDetector
 	watcher   *watch.Watcher
 	proxy     *apiproxy.Proxy
 	actors    map[string]*actors.Actor
-	// armed and undo hold the faults that are in force.
-	armed map[string]*apiproxy.Injection
-	undo  map[string]clusters.Undo
-	// loaded gives up the arm's place among those that are loading.
-	loaded   func()
-	cleanups []func(context.Context) error
+	cleanups  cleanup.Stack
+
+	// inForce holds the faults that have been injected and not released.
+	inForce map[string]scenario.Effect
+	// finished holds the pods that a step has finished, as they were before.
+	finished []finishedPod
+	// started gives up the arm's place among those that are starting. It may be called more than once.
+	started func()
 }
 
 // runTrial sets up, acts, records and judges. The caller has admitted it.
-func (r *Runner) runTrial(ctx context.Context, id TrialID) (outcome rundir.Trial) {
+func (r *Runner) runTrial(ctx context.Context, id TrialID) rundir.Trial {
 	t := &trial{
-		Runner: r, TrialID: id, scenario: id.Run.Scenario, loaded: sync.OnceFunc(func() { <-r.loading }),
-		actors: map[string]*actors.Actor{}, armed: map[string]*apiproxy.Injection{}, undo: map[string]clusters.Undo{},
+		Runner:   r,
+		TrialID:  id,
+		scenario: id.Run.Scenario,
+		actors:   map[string]*actors.Actor{},
+		inForce:  map[string]scenario.Effect{},
+		started:  sync.OnceFunc(func() { <-r.starting }),
 	}
 	defer func() { <-r.running }()
-	defer t.cleanUp(ctx)
-	defer t.loaded()
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
+	defer t.cleanUp()
+	defer t.started()
 
-	err := t.open(ctx)
-	if t.recorder == nil {
-		outcome.Verdict, outcome.Reason = verify.Inconclusive, err.Error()
-		return outcome
+	file, err := t.createHistory()
+	if err != nil {
+		result := verify.Result{Verdict: verify.Inconclusive, Reason: err.Error()}
+		return rundir.Trial{Judgement: scenario.Judgement{Result: result}}
 	}
+
+	// If there is no namespace, there is still a history to say so in.
+	err = t.takeNamespace(ctx)
+	t.recorder = history.NewRecorder(file, history.Header{Scenario: t.scenario.Name, Arm: t.Arm, Namespace: t.namespace})
 	followed := t.follow()
 	if err == nil {
-		err = t.setUp(ctx, abort)
+		err = t.experiment(ctx)
 	}
-	if err == nil {
-		err = t.act(ctx)
-	}
-	if ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	t.end(errors.Join(err, t.recorder.Err()))
+	t.end(ctx, errors.Join(err, t.recorder.Err()))
 	<-followed
 
 	h, _ := t.recorder.Snapshot()
-	outcome = id.Run.Judge(id.Arm, h)
+	outcome := id.Run.Judge(id.Arm, h)
 	if r.Judged != nil {
 		r.Judged(id, outcome)
 	}
 	return outcome
 }
 
-// open gets a namespace and starts the history. If only the namespace fails, there is a history to say so in.
-func (t *trial) open(ctx context.Context) error {
+func (t *trial) createHistory() (*os.File, error) {
 	dir := t.Run.TrialDir(t.Arm, t.N)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
+		return nil, err
 	}
 	file, err := os.Create(filepath.Join(dir, rundir.HistoryFile))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	t.onCleanUp(func(context.Context) error { return file.Close() })
+	t.cleanups.Push(file.Close)
+	return file, nil
+}
 
-	wish := strings.TrimRight(fmt.Sprintf("%.57s", "sparkgap-"+t.scenario.Name+"-"+t.Arm), "-") + "-" + rand.String(5)
-	var release clusters.Release
-	if t.namespace, release, err = t.Cluster.Namespace(ctx, wish); err != nil {
-		err = fmt.Errorf("getting a namespace: %w", err)
-	} else if !t.Keep {
-		t.onCleanUp(release)
+// experiment returns nil once the arm has come to rest, and its history has ended.
+func (t *trial) experiment(ctx context.Context) error {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+
+	err := t.setUp(ctx, abort)
+	if err == nil {
+		err = t.act(ctx)
 	}
-	t.recorder = history.NewRecorder(file, history.Header{Scenario: t.scenario.Name, Arm: t.Arm, Namespace: t.namespace})
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx) // The error is only what that did to the step in progress.
+	}
 	return err
 }
 
@@ -112,18 +123,21 @@ func (t *trial) follow() <-chan struct{} {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		var start loading
+
+		var start startTracker
 		for next := 0; ; {
 			h, changed := t.recorder.Snapshot()
 			for _, e := range h.Entries[next:] {
-				if start.over(e) {
-					t.loaded()
+				if start.atWork(e) {
+					t.started()
 				}
 				if t.Observe != nil {
 					t.Observe(t.TrialID, e)
 				}
 			}
-			if next = len(h.Entries); h.End() != nil {
+			next = len(h.Entries)
+
+			if h.End() != nil {
 				return
 			}
 			<-changed
@@ -132,57 +146,52 @@ func (t *trial) follow() <-chan struct{} {
 	return done
 }
 
-// act carries out the steps and then lets the arm come to rest.
-func (t *trial) act(ctx context.Context) error {
-	for number, step := range t.scenario.StepsOf(t.Arm) {
-		err := t.patiently(ctx, func(ctx context.Context) error { return t.boundedStep(ctx, step) })
-		if errors.Is(err, errNeverFires) {
-			return nil // The judge says so, with the requests that were seen.
-		}
-		if err != nil {
-			return fmt.Errorf("step %d (%s): %w", number, step, err)
-		}
-		t.recorder.Record(history.Entry{Step: &history.Step{Number: number, Text: t.values.Expand(step.String())}})
-	}
-	for _, fault := range t.scenario.FaultsOf(t.Arm) {
-		if err := t.patiently(ctx, func(ctx context.Context) error { return t.awaitFired(ctx, fault) }); err != nil {
-			return nil
-		}
-	}
-	// An end state that does not come is for the judge to find, too.
-	_ = t.patiently(ctx, func(ctx context.Context) error { return t.await(ctx, t.scenario.Arms[t.Arm].End...) })
-	ctx, cancel := context.WithTimeout(ctx, t.scenario.Patience()+2*t.scenario.LongestSLO())
-	defer cancel()
-	return t.conclude(ctx)
-}
-
-func (t *trial) patiently(ctx context.Context, wait func(context.Context) error) error {
-	patience := t.scenario.Patience()
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("gave up after the scenario's timeout of %s", patience))
-	defer cancel()
-	return wait(ctx)
-}
-
-// end does nothing if the arm came to rest, which has ended its history.
-func (t *trial) end(broken error) {
+// end closes the history of an arm that did not come to rest. It does nothing to one that did.
+func (t *trial) end(ctx context.Context, broken error) {
 	end := &history.End{}
+	if _, failed := errors.AsType[actors.Failure](broken); failed {
+		end.SubjectFailed = len(t.scenario.FaultsOf(t.Arm)) == 0 && t.harnessIsWell(ctx)
+	}
+	if !end.SubjectFailed && t.Broken() != nil {
+		broken = t.Broken()
+	}
 	if broken != nil {
 		end.Broken = redact.Text(broken.Error())
 	}
 	t.recorder.Record(history.Entry{End: end})
 }
 
-func (t *trial) onCleanUp(cleanup func(context.Context) error) {
-	t.cleanups = append(t.cleanups, cleanup)
+// harnessIsWell reports whether the harness and its cluster have done their part, so that a failure is the subject's.
+func (t *trial) harnessIsWell(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
+	defer cancel()
+	if t.watcher.Sync(ctx) != nil || t.Broken() != nil {
+		return false
+	}
+
+	t.stalls.check()
+	h, _ := t.recorder.Snapshot()
+	return !slices.ContainsFunc(h.Entries, func(e history.Entry) bool {
+		return e.Gap != nil && e.At-e.Gap.Since >= time.Second
+	})
 }
 
-// cleanUp runs to its end even when the run was interrupted.
-func (t *trial) cleanUp(ctx context.Context) {
-	for _, cleanup := range slices.Backward(t.cleanups) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
-		if err := cleanup(ctx); err != nil && t.Warn != nil {
-			t.Warn(fmt.Errorf("cleaning up after %s/%s: %w", t.scenario.Name, t.Arm, err))
+// onCleanUp adds a clean-up that talks to the cluster. It runs to its end even when the run was interrupted.
+func (t *trial) onCleanUp(step func(context.Context) error) {
+	t.cleanups.Push(func() error {
+		timeout := cleanUpTimeout
+		if t.Broken() != nil {
+			timeout = 0 // The cluster may never answer.
 		}
-		cancel()
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
+		defer cancel()
+		return step(ctx)
+	})
+}
+
+func (t *trial) cleanUp() {
+	err := t.cleanups.Close()
+	if err != nil && t.Warn != nil && t.Broken() == nil {
+		t.Warn(fmt.Errorf("cleaning up after %s/%s: %w", t.scenario.Name, t.Arm, err))
 	}
 }

@@ -152,18 +152,13 @@ func (t *Tracker) readObject(at time.Duration, o *history.Object, namespace stri
 func (t *Tracker) holds(at time.Duration) bool {
 	c := t.condition
 	if c.Quiet != 0 {
-		return len(t.quiet.loading) == 0 && at-t.quiet.since >= time.Duration(c.Quiet)
+		return t.quiet.holds(time.Duration(c.Quiet), at)
 	}
 	if c.Kind == "" {
 		return t.happened
 	}
-	count := 0
-	for uid := range t.matching {
-		if at-t.born[uid] >= time.Duration(c.Age) {
-			count++
-		}
-	}
-	switch {
+
+	switch count := t.countOldEnough(at); {
 	case c.Gone:
 		return t.happened && len(t.matching) == 0
 	case c.Count != nil:
@@ -171,6 +166,21 @@ func (t *Tracker) holds(at time.Duration) bool {
 	default:
 		return count > 0
 	}
+}
+
+// countOldEnough counts the matching objects that have the condition's age at a time.
+func (t *Tracker) countOldEnough(at time.Duration) int {
+	if t.condition.Age == 0 {
+		return len(t.matching)
+	}
+
+	count := 0
+	for uid := range t.matching {
+		if at-t.born[uid] >= time.Duration(t.condition.Age) {
+			count++
+		}
+	}
+	return count
 }
 
 // unmet returns the first condition that has not held at any moment from since on.

@@ -58,6 +58,9 @@ func (d *decoder) decode(node *yaml.Node, path string, out reflect.Value) {
 			*target, _ = json.Marshal(d.tree(node, path))
 		}
 		return
+	case *Fault:
+		*target = d.fault(node, path)
+		return
 	case *Conditions:
 		if node.Kind == yaml.MappingNode {
 			node = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{node}}

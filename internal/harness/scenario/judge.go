@@ -9,8 +9,13 @@ import (
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
-// EndState is the name under which a missed end state is listed among the violations. No arm can expect it.
-const EndState = "end-state"
+// These are listed among the violations, though they are no invariants. No arm can expect them.
+const (
+	// EndState is a missed end state.
+	EndState = "end-state"
+	// SubjectFailed is the subject's own failure in an arm that has no fault.
+	SubjectFailed = "subject-failed"
+)
 
 // Judgement is the verdict on one run of an arm, and whether it is the one that the scenario expects.
 type Judgement struct {
@@ -21,12 +26,18 @@ type Judgement struct {
 // Options returns what an arm's history is held to.
 func (s *Scenario) Options(arm string) verify.Options {
 	opts := verify.Options{
-		SLO: time.Duration(s.SLO), SLOs: map[string]time.Duration{}, Faults: s.FaultsOf(arm), Recovers: s.Recovers, Ignore: s.Ignore,
+		SLO:          time.Duration(s.SLO),
+		SLOs:         map[string]time.Duration{},
+		Faults:       s.FaultsOf(arm),
+		Recovers:     s.Recovers,
+		Ignore:       s.Ignore,
+		JobLabel:     s.JobLabel,
 		Expectations: map[string]func(*history.History) error{},
 	}
 	for name, slo := range s.SLOs {
 		opts.SLOs[name] = time.Duration(slo)
 	}
+
 	for name, conditions := range s.Expect {
 		opts.Expectations[name] = func(h *history.History) error {
 			if c := conditions.unmet(h, h.Length()); c != nil {
@@ -41,26 +52,43 @@ func (s *Scenario) Options(arm string) verify.Options {
 // Judge judges one run of an arm. It is OK if each fault fired, exactly the listed invariants were violated, and the
 // end state was reached.
 func (s *Scenario) Judge(arm string, h *history.History) Judgement {
+	end := h.End()
+	if end != nil && end.SubjectFailed {
+		failure := verify.Violation{Invariant: SubjectFailed, Message: end.Broken, At: h.Length()}
+		return Judgement{Result: verify.Result{Verdict: verify.Violated, Violations: []verify.Violation{failure}}}
+	}
+
 	j := Judgement{Result: verify.Judge(h, s.Options(arm))}
 	if j.Verdict == verify.Inconclusive {
 		return j
 	}
-	if h.End() == nil {
-		j.Verdict, j.Reason = verify.Inconclusive, "the history was cut short: the run was killed, or the file is truncated"
-		return j
+	if end == nil {
+		return j.inconclusive("the history was cut short: the run was killed, or the file is truncated")
 	}
+
 	if c := s.Arms[arm].End.unmet(h, LastStep(h)); c != nil {
 		j.Verdict = verify.Violated
-		j.Violations = append(j.Violations, verify.Violation{Invariant: EndState, Message: "the arm never saw " + c.String(), At: h.Length()})
+		j.Violations = append(j.Violations, verify.Violation{
+			Invariant: EndState, Message: "the arm never saw " + c.String(), At: h.Length(),
+		})
 	}
-	violated, expected := Violated(j.Violations), slices.Compact(slices.Sorted(slices.Values(s.Arms[arm].Violates)))
+
+	violated := Violated(j.Violations)
+	expected := slices.Compact(slices.Sorted(slices.Values(s.Arms[arm].Violates)))
 	j.OK = slices.Equal(violated, expected)
+
 	// With a deadline still open, one more invariant may yet break. Only an unexpected violation is then certain.
-	if j.Open > 0 && !slices.ContainsFunc(violated, func(name string) bool { return !slices.Contains(expected, name) }) {
-		j.Verdict, j.OK = verify.Inconclusive, false
-		j.Reason = fmt.Sprintf("the history is too short for the SLO: it ends at %s, and a deadline runs until %s. Run again with that SLO",
-			h.Length().Round(time.Millisecond), j.Open.Round(time.Millisecond))
+	surprised := slices.ContainsFunc(violated, func(name string) bool { return !slices.Contains(expected, name) })
+	if j.Open > 0 && !surprised {
+		return j.inconclusive(fmt.Sprintf(
+			"the history is too short for the SLO: it ends at %s, and a deadline runs until %s. Run again with that SLO",
+			h.Length().Round(time.Millisecond), j.Open.Round(time.Millisecond)))
 	}
+	return j
+}
+
+func (j Judgement) inconclusive(reason string) Judgement {
+	j.Verdict, j.Reason, j.OK = verify.Inconclusive, reason, false
 	return j
 }
 

@@ -40,7 +40,7 @@ func TestParse(t *testing.T) {
 	g := NewWithT(t)
 	s := mustParse(t, small)
 	g.Expect(s.ArmNames()).To(Equal([]string{"zeta", "fault", "control"}))
-	g.Expect(s.Actors["t"]).To(Equal(Actor{Builtin: Submit, Args: []string{"--conf", "1.10"}}))
+	g.Expect(s.Actors["t"]).To(Equal(Actor{Builtin: "submit", Args: []string{"--conf", "1.10"}}))
 	g.Expect(s.Arms["zeta"].End).To(Equal(s.Arms["control"].End))
 	g.Expect(string(Values{Namespace: `a"b`}.ExpandManifest(s.Steps[3].Apply))).To(ContainSubstring(`"data":{"ns":"a\"b","when":"2026-01-01"}`))
 

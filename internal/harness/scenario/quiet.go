@@ -15,23 +15,42 @@ type quiet struct {
 }
 
 func (q *quiet) read(e history.Entry) {
-	loaded := func(actor string) {
-		if i := slices.Index(q.loading, actor); i >= 0 {
-			q.loading, q.since = slices.Delete(q.loading, i, i+1), e.At
-		}
-	}
-	switch r := e.Request; {
+	switch {
 	case e.Process != nil && e.Process.State == history.Started:
 		q.loading = append(q.loading, e.Process.Actor)
 	case e.Process != nil:
-		loaded(e.Process.Actor)
-	case r != nil && r.Resource != "":
-		loaded(r.Actor)
-		if !r.IsWrite() || r.Noise() {
-			return
-		}
-	case r != nil || e.Object != nil && e.Object.Kind == "Event":
-		return
+		q.loaded(e.Process.Actor, e.At)
+	case e.Owner != nil:
+		q.loaded(e.Owner.Actor, e.At)
+	case e.Request != nil && e.Request.Resource != "":
+		q.loaded(e.Request.Actor, e.At)
 	}
-	q.since = e.At
+
+	if breaksQuiet(e) {
+		q.since = e.At
+	}
+}
+
+func (q *quiet) loaded(actor string, at time.Duration) {
+	if i := slices.Index(q.loading, actor); i >= 0 {
+		q.loading = slices.Delete(q.loading, i, i+1)
+		q.since = at
+	}
+}
+
+// breaksQuiet passes over what goes on whatever else happens: reads, leases, events, and a node's heartbeats.
+func breaksQuiet(e history.Entry) bool {
+	switch {
+	case e.Request != nil:
+		return e.Request.IsWrite() && !e.Request.Noise()
+	case e.Object != nil:
+		return e.Object.Kind != "Event" && e.Object.Kind != "Node"
+	default:
+		return true
+	}
+}
+
+// holds reports whether there has been that much quiet at a time.
+func (q *quiet) holds(length, at time.Duration) bool {
+	return len(q.loading) == 0 && at-q.since >= length
 }

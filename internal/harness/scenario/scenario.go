@@ -1,5 +1,6 @@
-// Package scenario is the scenario format: its types, its strict reader, its conditions, and the judgement of a
-// history against an arm's expectations. It does no I/O but reading files.
+// Package scenario is the scenario format: its types, its strict reader, its conditions, its kinds of fault, and the
+// judgement of a history against an arm's expectations. It reads files, and acts on a cluster only through the Stage
+// that the runner gives to a fault.
 package scenario
 
 import (
@@ -8,10 +9,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/sparkgap/sparkgap/chaos/apiproxy"
-	"github.com/sparkgap/sparkgap/chaos/nodefault"
-	"github.com/sparkgap/sparkgap/verify/history"
 )
 
 // FormatVersion is the newest version of the format that this package reads.
@@ -40,8 +37,12 @@ type Scenario struct {
 	SLOs map[string]Duration `json:"slos,omitempty"`
 	// Timeout bounds each step, and the wait for an arm's end state. The default is 2m plus the longest SLO.
 	Timeout Duration `json:"timeout,omitempty"`
-	// Only has the scenario skipped on other clusters.
+	// Only has the scenario skipped on other clusters, or with other programs.
 	Only *Only `json:"only,omitempty"`
+	// Namespace is the name of each arm's namespace, for a program that works only in one. The arms then take turns.
+	Namespace string `json:"namespace,omitempty"`
+	// JobLabel is the label on a driver whose value is the job that an owner outside Kubernetes speaks of.
+	JobLabel string `json:"jobLabel,omitempty"`
 	// Recovers names the drivers that start if they are left alone. Names may have wildcards.
 	Recovers []string `json:"recovers,omitempty"`
 	// Ignore switches invariants off.
@@ -60,97 +61,6 @@ type Scenario struct {
 	lines lines
 }
 
-// Only limits a scenario to some kinds of cluster.
-type Only struct {
-	Clusters []string `json:"clusters"`
-	Because  string   `json:"because"`
-}
-
-// ClusterKinds are the values of --cluster.
-var ClusterKinds = []string{"local", "kind", "existing"}
-
-// Actor is a process that reaches the API server through the proxy. It has either Builtin or Command.
-type Actor struct {
-	Builtin Builtin `json:"builtin,omitempty"`
-	// Args are added to a builtin's own arguments.
-	Args []string `json:"args,omitempty"`
-	// Command is a program and its arguments. No shell reads it.
-	Command []string `json:"command,omitempty"`
-	// Dir is where Command runs. The default is the scenario file's directory.
-	Dir string            `json:"dir,omitempty"`
-	Env map[string]string `json:"env,omitempty"`
-	// Files are written into {{scratch}} before the first start.
-	Files map[string]string `json:"files,omitempty"`
-	// Role is subject or remedy. The default is subject, except for builtins that are remedies.
-	Role history.Role `json:"role,omitempty"`
-	// Ready marks an actor that keeps running. Its start step ends when it has made such a request.
-	Ready *apiproxy.Match `json:"ready,omitempty"`
-	// SparkSubmit gives Command a $SPARK_HOME whose spark-submit is an actor of its own, NAME/spark-submit.
-	SparkSubmit bool `json:"sparkSubmit,omitempty"`
-}
-
-// ChildSuffix turns an actor's name into that of its spark-submit child.
-const ChildSuffix = "/spark-submit"
-
-// HasChild reports whether the actor runs spark-submit.
-func (a Actor) HasChild() bool {
-	return a.SparkSubmit || a.Builtin == Kubeflow || a.Builtin == KyuubiModel
-}
-
-// Builtin names an actor that sparkgap knows how to start.
-type Builtin string
-
-// The builtins.
-const (
-	Submit          Builtin = "submit"
-	FakeSubmit      Builtin = "fakesubmit"
-	Guard           Builtin = "guard"
-	Kubeflow        Builtin = "kubeflow"
-	KubeflowWebhook Builtin = "kubeflow-webhook"
-	ApacheModel     Builtin = "apache-model"
-	KyuubiModel     Builtin = "kyuubi-model"
-	PR2932Model     Builtin = "pr2932-model"
-)
-
-// Builtins lists them all.
-var Builtins = []Builtin{Submit, FakeSubmit, Guard, Kubeflow, KubeflowWebhook, ApacheModel, KyuubiModel, PR2932Model}
-
-// Fault is something that goes wrong. It has one of Request, Node, ChaosMesh, Kill, Patch and Delete.
-type Fault struct {
-	// Request selects the request on which the fault fires. The fields down to ProcessOnly go with it.
-	Request *apiproxy.Match `json:"request,omitempty"`
-	// After has the fault wait until the API server has accepted such a request.
-	After *apiproxy.Match `json:"after,omitempty"`
-	// Nth picks among the matching requests, from 1.
-	Nth int `json:"nth,omitempty"`
-	// Sticky fires on every later match too, until the fault is released.
-	Sticky bool            `json:"sticky,omitempty"`
-	Do     apiproxy.Action `json:"do,omitempty"`
-	// Code is the status code of the action answer.
-	Code int `json:"code,omitempty"`
-	// Target is the actor to kill or signal. The default is the sender.
-	Target string `json:"target,omitempty"`
-	// ProcessOnly has a kill spare the target's children.
-	ProcessOnly bool `json:"processOnly,omitempty"`
-
-	// Node breaks the arm's own node, {{node}}.
-	Node nodefault.Fault `json:"node,omitempty"`
-	// ChaosMesh is a Chaos Mesh experiment.
-	ChaosMesh Manifest `json:"chaosMesh,omitempty"`
-	// Kill names an actor to kill, with its children, when the fault is injected.
-	Kill   string  `json:"kill,omitempty"`
-	Patch  *Patch  `json:"patch,omitempty"`
-	Delete *Delete `json:"delete,omitempty"`
-}
-
-// ProxyFault returns a request fault as the proxy takes it.
-func (f Fault) ProxyFault(name string) apiproxy.Fault {
-	return apiproxy.Fault{
-		Name: name, Request: *f.Request, After: f.After, Nth: f.Nth, Sticky: f.Sticky,
-		Do: f.Do, Code: f.Code, Target: f.Target, ProcessOnly: f.ProcessOnly,
-	}
-}
-
 // Arm is one version of the experiment.
 type Arm struct {
 	// Use lists the actors and faults that take part.
@@ -159,6 +69,8 @@ type Arm struct {
 	Violates []string `json:"violates,omitempty"`
 	// End must be reached after the last step.
 	End Conditions `json:"end,omitempty"`
+	// Only has this arm skipped on other clusters, or with other programs.
+	Only *Only `json:"only,omitempty"`
 }
 
 // Uses reports whether the arm uses that actor or fault.
@@ -171,6 +83,13 @@ func (s *Scenario) ArmNames() []string {
 	})
 }
 
+// ActorsOf returns the actors that an arm uses, by name.
+func (s *Scenario) ActorsOf(arm string) map[string]Actor {
+	used := maps.Clone(s.Actors)
+	maps.DeleteFunc(used, func(name string, _ Actor) bool { return !s.Arms[arm].Uses(name) })
+	return used
+}
+
 // FaultsOf returns the names of the faults that an arm uses.
 func (s *Scenario) FaultsOf(arm string) []string {
 	return slices.DeleteFunc(slices.Clone(s.Arms[arm].Use), func(name string) bool {
@@ -181,7 +100,7 @@ func (s *Scenario) FaultsOf(arm string) []string {
 
 // FaultsNode reports whether an arm needs a node of its own.
 func (s *Scenario) FaultsNode(arm string) bool {
-	return slices.ContainsFunc(s.FaultsOf(arm), func(name string) bool { return s.Faults[name].Node != "" })
+	return slices.ContainsFunc(s.FaultsOf(arm), func(name string) bool { return s.Faults[name].Needs().Node })
 }
 
 // LongestSLO returns the longest of the scenario's SLOs.
@@ -215,7 +134,10 @@ func (s *Scenario) Fixed() (*Scenario, error) {
 	if !ok {
 		return nil, fmt.Errorf("--expect fixed runs the arm named %s, and %s has none", FaultArm, s.Name)
 	}
+
+	// The versions that have the bug are not the ones that a regression test is for.
 	changed := *s
-	changed.Arms = map[string]Arm{FaultArm: {Use: fault.Use, End: s.Arms[ControlArm].End}}
+	changed.Only = s.Only.anyVersion()
+	changed.Arms = map[string]Arm{FaultArm: {Use: fault.Use, End: s.Arms[ControlArm].End, Only: fault.Only.anyVersion()}}
 	return &changed, nil
 }

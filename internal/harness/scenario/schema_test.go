@@ -17,6 +17,7 @@ import (
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/chaos/nodefault"
+	"github.com/sparkgap/sparkgap/internal/systems"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
@@ -47,8 +48,10 @@ func generateSchema(t *testing.T, inline bool) []byte {
 				one = r.Reflect(Condition{})
 			}
 			return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{one, {Type: "array", Items: one}}}
+		case reflect.TypeFor[Fault]():
+			return faultSchema(*r)
 		case reflect.TypeFor[Builtin]():
-			return choice(Builtins...)
+			return choice(systems.BuiltinNames()...)
 		case reflect.TypeFor[history.Role]():
 			return choice(history.Subject, history.Remedy)
 		case reflect.TypeFor[apiproxy.Action]():
@@ -67,6 +70,18 @@ func generateSchema(t *testing.T, inline bool) []byte {
 	data, err := json.MarshalIndent(schema, "", "  ")
 	g.Expect(err).NotTo(HaveOccurred())
 	return append(data, '\n')
+}
+
+// faultSchema has one alternative for each kind of fault.
+func faultSchema(r jsonschema.Reflector) *jsonschema.Schema {
+	r.DoNotReference = true
+	schema := &jsonschema.Schema{}
+	for _, kind := range FaultKinds {
+		alternative := r.Reflect(kind.New())
+		alternative.Version = ""
+		schema.AnyOf = append(schema.AnyOf, alternative)
+	}
+	return schema
 }
 
 func scalar() *jsonschema.Schema {

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"iter"
 	"strings"
 )
 
@@ -14,10 +15,12 @@ type Step struct {
 	// Release disarms a fault, lets go of what it holds, or undoes it.
 	Release string `json:"release,omitempty"`
 	// Apply creates or changes an object.
-	Apply  Manifest   `json:"apply,omitempty"`
-	Patch  *Patch     `json:"patch,omitempty"`
-	Delete *Delete    `json:"delete,omitempty"`
-	Await  *Condition `json:"await,omitempty"`
+	Apply Manifest `json:"apply,omitempty"`
+	// ApplyFile applies the objects in a file, whose path starts at the scenario file's directory.
+	ApplyFile string     `json:"applyFile,omitempty"`
+	Patch     *Patch     `json:"patch,omitempty"`
+	Delete    *Delete    `json:"delete,omitempty"`
+	Await     *Condition `json:"await,omitempty"`
 	// Finish has the running pods with such a name complete their work. It may have wildcards.
 	Finish string `json:"finish,omitempty"`
 
@@ -46,7 +49,7 @@ type Delete struct {
 }
 
 // StepsOf returns the steps that an arm carries out, each with its number in the file.
-func (s *Scenario) StepsOf(arm string) func(yield func(int, Step) bool) {
+func (s *Scenario) StepsOf(arm string) iter.Seq2[int, Step] {
 	return func(yield func(int, Step) bool) {
 		for i, step := range s.Steps {
 			if step.within(s.Arms[arm]) && !yield(i+1, step) {
@@ -64,6 +67,7 @@ func (s Step) within(arm Arm) bool {
 			names = append(names, c.Request.Actor)
 		}
 	}
+
 	for _, name := range names {
 		if name != "" && !arm.Uses(strings.TrimSuffix(name, ChildSuffix)) {
 			return false
@@ -83,6 +87,8 @@ func (s Step) String() string {
 	case s.Apply != nil:
 		head := s.Apply.Head()
 		return "apply " + head.Kind + " " + head.Name
+	case s.ApplyFile != "":
+		return "apply " + s.ApplyFile
 	case s.Patch != nil:
 		return "patch " + s.Patch.Kind + " " + cmp.Or(s.Patch.Name, "*")
 	case s.Delete != nil:

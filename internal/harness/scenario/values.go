@@ -40,12 +40,13 @@ func (m Manifest) Head() metav1.PartialObjectMetadata {
 // Placeholder is a word that stands between {{ and }} for something that is known only when an arm runs.
 type Placeholder string
 
-// The placeholders. The first four are the arm's, and the others an actor's own.
+// The placeholders. The first five are the arm's, and the others an actor's own.
 const (
 	Namespace  Placeholder = "namespace"
 	Image      Placeholder = "image"
 	Node       Placeholder = "node"    // empty in an arm that faults no node
 	Webhook    Placeholder = "webhook" // the URL of the arm's webhook
+	Port       Placeholder = "port"    // a free port on loopback
 	Master     Placeholder = "master"
 	Kubeconfig Placeholder = "kubeconfig"
 	Scratch    Placeholder = "scratch"
@@ -53,7 +54,7 @@ const (
 )
 
 var (
-	armPlaceholders   = []Placeholder{Namespace, Image, Node, Webhook}
+	armPlaceholders   = []Placeholder{Namespace, Image, Node, Webhook, Port}
 	actorPlaceholders = slices.Concat(armPlaceholders, []Placeholder{Master, Kubeconfig, Scratch, Sparkgap})
 	placeholder       = regexp.MustCompile(`\{\{([a-z]+)\}\}`)
 )

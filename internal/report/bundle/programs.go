@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -54,15 +55,19 @@ func risks(s *scenario.Scenario) []risk {
 		add("actor "+name, actorRisks(s.Actors[name])...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Faults)) {
-		f := s.Faults[name]
-		add("fault "+name, changeRisks(f.Patch, f.Delete)...)
-		if f.ChaosMesh != nil {
-			add("fault "+name, "starts the Chaos Mesh experiment "+string(f.ChaosMesh))
+		if fault, contained := s.Faults[name].(scenario.Contained); contained {
+			add("fault "+name, changeRisks(fault.Changes())...)
+		} else {
+			text, _ := json.Marshal(s.Faults[name]) // It was read from a file.
+			add("fault "+name, "carries out "+string(text))
 		}
 	}
 	for i, step := range s.Steps {
 		where := fmt.Sprint("step ", i+1)
 		add(where, changeRisks(step.Patch, step.Delete)...)
+		if step.ApplyFile != "" {
+			add(where, fmt.Sprintf("reads and applies the file %q", step.ApplyFile))
+		}
 		if step.Apply != nil {
 			add(where, objectRisks("applies", step.Apply.Head().Kind, step.Apply)...)
 		}

@@ -5,7 +5,6 @@ package loop
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,17 +15,14 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/sparkgap/sparkgap/internal/systems/system"
 )
 
 // Env is where a model runs.
-type Env struct {
-	Config    *rest.Config
-	Namespace string
-	Log       *slog.Logger
-}
+type Env = system.ModelEnv
 
 // PodInformer returns an informer, not yet running, on the pods that have the label.
 func PodInformer(pods coreclient.PodInterface, label string) cache.SharedInformer {
