@@ -1,3 +1,5 @@
+//go:build !unit
+
 package modeltest_test
 
 import (
@@ -30,6 +32,7 @@ spec:
 func TestPR2932AdoptsADriverThatHasNoConfigMap(t *testing.T) {
 	b := newBench(t)
 	apps := b.install(kubeflowCRD, spark.Kubeflow)
+
 	app, err := apps.Create(t.Context(), b.object(`
 apiVersion: sparkoperator.k8s.io/v1beta2
 kind: SparkApplication
@@ -58,7 +61,8 @@ spec: {sparkConf: {spark.kubernetes.driver.pod.name: chosen}}`), metav1.CreateOp
 		},
 	}, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
 
-	b.Eventually(func() spark.KubeflowStatus { return read[spark.KubeflowApplication](b, apps).Status }).Should(And(
+	status := func() spark.KubeflowStatus { return read[spark.KubeflowApplication](b, apps).Status }
+	b.Eventually(status).Should(And(
 		HaveField("ApplicationState.State", spark.KubeflowSubmitted),
 		HaveField("DriverInfo.PodName", "chosen"),
 		HaveField("SubmissionID", "s1"),

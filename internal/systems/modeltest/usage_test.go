@@ -1,3 +1,5 @@
+//go:build !unit
+
 package modeltest_test
 
 import (
@@ -27,6 +29,7 @@ func TestBadUsageNamesItsCause(t *testing.T) {
 		cmd := exec.Command(testenv.Binary(t), strings.Fields("model "+args)...)
 		cmd.Env = []string{"HOME=" + t.TempDir()}
 		output, _ := cmd.CombinedOutput()
+
 		g.Expect(string(output)).To(ContainSubstring(cause), args)
 		g.Expect(cmd.ProcessState.ExitCode()).To(Equal(exit.Usage), args)
 	}

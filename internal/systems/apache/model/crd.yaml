@@ -42,6 +42,11 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                   properties:
                     resourceRetainPolicy: {type: string, enum: [Never, OnFailure, Always]}
+                    restartConfig:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      properties:
+                        restartPolicy: {type: string, enum: [Never, OnFailure, OnInfrastructureFailure, Always]}
                     applicationTimeoutConfig:
                       type: object
                       additionalProperties: {type: integer}
@@ -77,13 +82,16 @@ spec:
                     lastObservedDriverStatus:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
-                stateTransitionHistory:
+                stateTransitionHistory: &history
                   type: object
                   additionalProperties: *state
-                currentAttemptSummary:
+                currentAttemptSummary: &attempt
                   type: object
                   properties:
                     attemptInfo:
                       type: object
                       properties:
                         id: {type: integer}
+                        restartCounter: {type: integer}
+                    stateTransitionHistory: *history
+                previousAttemptSummary: *attempt

@@ -2,178 +2,229 @@ package model
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"log/slog"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/sparkgap/sparkgap/internal/spark"
-	"github.com/sparkgap/sparkgap/internal/systems/loop"
+	"github.com/sparkgap/sparkgap/internal/systems/system"
 )
 
-// deletionRecheck is how soon a driver that outlasts its deletion is looked at again, to see if force is due.
-const deletionRecheck = time.Second
+// recheck is how soon the end of a back-off, or of the grace period before a forced deletion, is noticed.
+const recheck = 250 * time.Millisecond
 
 // Options configure the operator.
 type Options struct {
 	// Fixed reads a driver's phase before its container statuses, as upstream's pull request 867 does.
 	Fixed bool
-	// Interval is the time between reconciles of an application to which nothing happens. Timeouts are noticed only then.
+	// Interval is the time between reconciles of an idle application. Timeouts are noticed only then.
 	Interval time.Duration
 }
 
 type operator struct {
-	*loop.Loop
 	Options
-	// remembered is each application's status as first read or last written. Like upstream, the operator trusts it over
-	// the API server: a status that someone else writes is ignored until a restart, and lost on the next transition.
-	remembered map[types.UID]spark.ApacheStatus
+	// client reads from the cache, and live from the API server.
+	client client.Client
+	live   client.Reader
+	log    *slog.Logger
+
+	// remembered is each application's status as first read or last written. Like upstream, the operator trusts it
+	// over the API server: a status that someone else writes is ignored until a restart, and lost on the next
+	// transition.
+	remembered map[types.UID]status
 }
 
 // Run operates the namespace's applications until ctx is cancelled.
-func Run(ctx context.Context, env loop.Env, options Options) error {
-	l, err := loop.New(env, spark.Apache, spark.LabelApacheApp)
-	if err != nil {
-		return err
-	}
-	o := &operator{Loop: l, Options: options, remembered: map[types.UID]spark.ApacheStatus{}}
-	return l.Run(ctx, o.reconcile)
+func Run(ctx context.Context, env system.ModelEnv, options Options) error {
+	return env.RunController(ctx, spark.ApacheDialect, func(mgr manager.Manager) reconcile.Reconciler {
+		return &operator{
+			Options:    options,
+			client:     mgr.GetClient(),
+			live:       mgr.GetAPIReader(),
+			log:        env.Log,
+			remembered: map[types.UID]status{},
+		}
+	})
 }
 
-func (o *operator) reconcile(ctx context.Context, obj *unstructured.Unstructured) (time.Duration, error) {
-	if obj.GetDeletionTimestamp() != nil {
-		return 0, nil
+func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	object := system.NewApplication(spark.ApacheDialect)
+	if err := o.client.Get(ctx, request.NamespacedName, object); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	app := newApplication()
-	if err := convert(obj, app); err != nil {
-		return 0, fmt.Errorf("the application is malformed: %w", err)
-	}
-	if _, known := o.remembered[app.UID]; !known {
-		if app.Status.CurrentState.CurrentStateSummary == "" {
-			app.Status = enter(spark.ApacheStatus{}, state(spark.ApacheSubmitted, "The application has been submitted."), time.Now())
+
+	deleted := object.GetDeletionTimestamp() != nil
+	if !deleted {
+		if err := o.editFinalizers(ctx, object, controllerutil.AddFinalizer); err != nil {
+			return reconcile.Result{}, err
 		}
-		o.remembered[app.UID] = app.Status
 	}
-	for status := o.remembered[app.UID]; !status.CurrentState.CurrentStateSummary.Final(); {
-		d, err := o.step(ctx, app, status.CurrentState)
+
+	wait, err := o.advance(ctx, object)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+
+	if deleted && o.remembered[object.GetUID()].summary() == spark.ApacheResourceReleased {
+		return reconcile.Result{}, client.IgnoreNotFound(o.editFinalizers(ctx, object, controllerutil.RemoveFinalizer))
+	}
+	return reconcile.Result{RequeueAfter: wait}, nil
+}
+
+func (o *operator) editFinalizers(ctx context.Context, object *unstructured.Unstructured, edit finalizerEdit) error {
+	patch := client.MergeFromWithOptions(object.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	if !edit(object, Finalizer) {
+		return nil
+	}
+	return o.client.Patch(ctx, object, patch)
+}
+
+type finalizerEdit func(object client.Object, finalizer string) (changed bool)
+
+// advance takes the application from state to state, as far as it can go now. It returns the time until the next look.
+func (o *operator) advance(ctx context.Context, object *unstructured.Unstructured) (time.Duration, error) {
+	app, err := decodeApplication(object)
+	if err != nil {
+		return 0, err
+	}
+	o.recallStatus(app)
+
+	for {
+		s, err := o.situation(ctx, app)
+		if err != nil {
+			return 0, err
+		}
+		d := decide(s)
+
+		next, err := o.act(ctx, app, s.driver, d)
 		switch {
 		case err != nil:
 			return 0, err
-		case d.do == deleteDriver || d.do == awaitDeletion:
-			return deletionRecheck, nil
-		case d.next.CurrentStateSummary == "":
+		case len(next) == 0 && d.do == nothing:
 			return o.Interval, nil
+		case len(next) == 0:
+			return recheck, nil
 		}
-		status = enter(status, d.next, time.Now())
-		if obj, err = o.write(ctx, obj, status); err != nil {
+
+		if err := o.writeStatus(ctx, object, app, next); err != nil {
 			return 0, err
 		}
-		o.remembered[app.UID] = status
-		o.Log.Info("new state", "application", app.Name, "state", d.next.CurrentStateSummary, "message", d.next.Message)
 	}
-	return 0, nil
 }
 
-// step makes one decision and carries out its action.
-func (o *operator) step(ctx context.Context, app *application, current spark.ApacheState) (decision, error) {
-	since, err := time.Parse(time.RFC3339, current.LastTransitionTime)
-	if err != nil {
-		return decision{}, fmt.Errorf("the status has a bad lastTransitionTime: %w", err)
+// recallStatus puts the status that the operator remembers in the place of the one that it has just read.
+func (o *operator) recallStatus(app *application) {
+	if known, ok := o.remembered[app.UID]; ok {
+		app.Status = known
+		return
 	}
-	s := situation{current: current.CurrentStateSummary, since: since, now: time.Now(), tolerations: app.Spec.Tolerations, fixed: o.Fixed}
-	if s.current != spark.ApacheSubmitted {
-		if s.driver, err = o.driver(ctx, app); err != nil {
-			return decision{}, err
+
+	// Submitted is not written until the next state is.
+	if app.Status.summary() == "" {
+		app.Status = status{}.enter(state(spark.ApacheSubmitted, "The application has been submitted."), time.Now())
+	}
+	o.remembered[app.UID] = app.Status
+}
+
+func (o *operator) situation(ctx context.Context, app *application) (situation, error) {
+	since, err := time.Parse(time.RFC3339, app.Status.Current.LastTransitionTime)
+	if err != nil {
+		return situation{}, fmt.Errorf("the status has a bad lastTransitionTime: %w", err)
+	}
+
+	s := situation{
+		current:  app.Status.summary(),
+		age:      time.Since(since),
+		restarts: app.Status.CurrentAttempt.Info.Restarts,
+		deleted:  app.DeletionTimestamp != nil,
+		spec:     app.Spec,
+		fixed:    o.Fixed,
+	}
+
+	unsubmitted := s.current == spark.ApacheSubmitted || s.current == spark.ApacheScheduledToRestart
+	if s.deleted || !unsubmitted && !s.current.Final() {
+		s.driver, err = o.findDriver(ctx, app)
+	}
+	return s, err
+}
+
+// findDriver returns nil if the application has no driver. Upstream takes any one of them, of whichever attempt; the
+// model takes the oldest. It confirms a cache miss, which 0.8.0 does not: that race
+// (https://github.com/apache/spark-kubernetes-operator/pull/749) is left out.
+func (o *operator) findDriver(ctx context.Context, app *application) (*corev1.Pod, error) {
+	drivers := client.MatchingLabels{spark.LabelApacheApp: app.Name, spark.LabelRole: spark.RoleDriver}
+
+	for _, reader := range []client.Reader{o.client, o.live} {
+		var pods corev1.PodList
+		if err := reader.List(ctx, &pods, client.InNamespace(app.Namespace), drivers); err != nil {
+			return nil, err
+		}
+		if len(pods.Items) > 0 {
+			return new(slices.MinFunc(pods.Items, byCreation)), nil
 		}
 	}
-	d, pods := decide(s), o.Core.Pods(o.Namespace)
+	return nil, nil
+}
+
+func byCreation(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
+
+// act carries out a decision's action, and returns the states that follow from how it went.
+func (o *operator) act(
+	ctx context.Context, app *application, driver *corev1.Pod, d decision,
+) ([]spark.ApacheState, error) {
+	var err error
 	switch d.do {
 	case requestDriver:
-		if err := o.request(ctx, app); err != nil {
-			d.next = state(spark.ApacheSchedulingFailure, "The driver could not be requested: "+err.Error())
+		if err := o.submit(ctx, app); err != nil {
+			failure := state(spark.ApacheSchedulingFailure, "The driver could not be requested: "+err.Error())
+			return []spark.ApacheState{failure}, nil
 		}
 	case deleteDriver:
-		err = pods.Delete(ctx, s.driver.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)})
+		err = o.client.Delete(ctx, driver, client.PropagationPolicy(metav1.DeletePropagationForeground))
 	case forceDeleteDriver:
-		err = pods.Delete(ctx, s.driver.Name, *metav1.NewDeleteOptions(0))
-	case nothing, awaitDeletion:
+		err = o.client.Delete(ctx, driver, client.GracePeriodSeconds(0))
+	case nothing, awaitBackoff, awaitDeletion:
 	}
-	if apierrors.IsNotFound(err) {
-		err = nil
+	if client.IgnoreNotFound(err) != nil {
+		return nil, err
 	}
-	return d, err
+
+	// The driver of a failed submission may never have come to own the policy.
+	if app.Status.summary() == spark.ApacheSchedulingFailure && d.released {
+		err = o.client.Delete(ctx, networkPolicy(app))
+	}
+	return d.next, client.IgnoreNotFound(err)
 }
 
-// driver returns nil if there is none. It confirms a cache miss, which 0.8.0 does not: that race
-// (https://github.com/apache/spark-kubernetes-operator/pull/749) is left out of the model.
-func (o *operator) driver(ctx context.Context, app *application) (*corev1.Pod, error) {
-	if pod := o.Pod(app.driverName()); pod != nil {
-		return pod, nil
+// writeStatus enters the states in one update, which replaces the whole status on object's resourceVersion.
+func (o *operator) writeStatus(
+	ctx context.Context, object *unstructured.Unstructured, app *application, states []spark.ApacheState,
+) error {
+	next := app.Status
+	for _, s := range states {
+		next = next.enter(s, time.Now())
 	}
-	pod, err := o.Core.Pods(o.Namespace).Get(ctx, app.driverName(), metav1.GetOptions{})
-	if apierrors.IsNotFound(err) || err == nil && pod.Labels[spark.LabelApacheApp] != app.Name {
-		return nil, nil
-	}
-	return pod, err
-}
 
-// request can be repeated, so a restart completes a submission that was cut short.
-func (o *operator) request(ctx context.Context, app *application) error {
-	pod, err := driverPod(app)
-	if err != nil {
-		return err
-	}
-	if pod, err = getOrCreate(ctx, o.Core.Pods(o.Namespace), pod); err != nil {
-		return err
-	}
-	if _, err = getOrCreate(ctx, o.Core.Services(o.Namespace), driverService(app, pod)); err != nil {
-		return err
-	}
-	_, err = getOrCreate(ctx, o.Core.ConfigMaps(o.Namespace), driverConfigMap(app, pod))
-	return err
-}
-
-type creator[T any] interface {
-	Get(context.Context, string, metav1.GetOptions) (T, error)
-	Create(context.Context, T, metav1.CreateOptions) (T, error)
-}
-
-func getOrCreate[T metav1.Object](ctx context.Context, client creator[T], want T) (T, error) {
-	if got, err := client.Get(ctx, want.GetName(), metav1.GetOptions{}); err == nil {
-		return got, nil
-	}
-	got, err := client.Create(ctx, want, metav1.CreateOptions{})
-	if apierrors.IsAlreadyExists(err) {
-		return client.Get(ctx, want.GetName(), metav1.GetOptions{})
-	}
-	return got, err
-}
-
-// write replaces the whole status, on obj's resourceVersion.
-func (o *operator) write(ctx context.Context, obj *unstructured.Unstructured, status spark.ApacheStatus) (*unstructured.Unstructured, error) {
 	var fields map[string]any
-	if err := convert(status, &fields); err != nil {
-		return nil, err
-	}
-	if err := unstructured.SetNestedField(fields, int64(0), "currentAttemptSummary", "attemptInfo", "id"); err != nil {
-		return nil, err
-	}
-	obj = obj.DeepCopy()
-	obj.Object["status"] = fields
-	return o.Apps.UpdateStatus(ctx, obj, metav1.UpdateOptions{})
-}
-
-// convert goes through JSON, because apimachinery's converter cannot handle the history's integer keys.
-func convert(from, to any) error {
-	data, err := json.Marshal(from)
-	if err != nil {
+	if err := convert(next, &fields); err != nil {
 		return err
 	}
-	return utiljson.Unmarshal(data, to)
+	object.Object["status"] = fields
+	if err := o.client.Status().Update(ctx, object); err != nil {
+		return err
+	}
+
+	app.Status, o.remembered[app.UID] = next, next
+	o.log.Info("new state", "application", app.Name, "state", next.summary(), "message", next.Current.Message)
+	return nil
 }

@@ -2,7 +2,6 @@ package pr2932
 
 import (
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -19,16 +18,19 @@ func driverOf(app string, uid types.UID) *corev1.Pod {
 			spark.LabelKubeflowApp: app, spark.LabelKubeflowLaunched: "true",
 			spark.LabelKubeflowSubmissionID: "s1", spark.LabelRole: spark.RoleDriver,
 		},
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: spark.Kubeflow.String(), Kind: spark.ApplicationKind, Name: app, UID: uid}},
+		OwnerReferences: []metav1.OwnerReference{
+			{APIVersion: spark.Kubeflow.String(), Kind: spark.ApplicationKind, Name: app, UID: uid},
+		},
 	}}
 }
 
-func TestAdopt(t *testing.T) {
+func TestAdoptable(t *testing.T) {
 	without := func(label string) *corev1.Pod {
 		pod := driverOf("etl", "u1")
 		delete(pod.Labels, label)
 		return pod
 	}
+
 	for name, c := range map[string]struct {
 		state spark.KubeflowState
 		pod   *corev1.Pod
@@ -36,7 +38,6 @@ func TestAdopt(t *testing.T) {
 	}{
 		"its own driver":           {pod: driverOf("etl", "u1"), want: true},
 		"no submission id":         {pod: without(spark.LabelKubeflowSubmissionID), want: true},
-		"no pod":                   {},
 		"an earlier application's": {pod: driverOf("etl", "u0")},
 		"another name":             {pod: driverOf("other", "u1")},
 		"not the operator's":       {pod: without(spark.LabelKubeflowLaunched)},
@@ -46,8 +47,8 @@ func TestAdopt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			app := &spark.KubeflowApplication{ObjectMeta: metav1.ObjectMeta{Name: "etl", UID: "u1"}}
 			app.Status.ApplicationState.State = c.state
-			_, adopted := adopt(app, c.pod, time.Now())
-			NewWithT(t).Expect(adopted).To(Equal(c.want))
+
+			NewWithT(t).Expect(adoptable(app, c.pod)).To(Equal(c.want))
 		})
 	}
 }
