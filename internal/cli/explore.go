@@ -1,24 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 	"github.com/sparkgap/sparkgap/internal/harness/explore"
-	"github.com/sparkgap/sparkgap/internal/harness/rundir"
-	"github.com/sparkgap/sparkgap/internal/harness/runner"
-	"github.com/sparkgap/sparkgap/internal/harness/scenario"
-	"github.com/sparkgap/sparkgap/internal/harness/suite"
-	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/internal/systems"
 	"github.com/sparkgap/sparkgap/verify"
 )
@@ -58,11 +52,13 @@ Exit codes: 0 nothing found, 1 a violation, 2 bad usage or input, 3 inconclusive
 			if err := f.read(cmd, args); err != nil {
 				return exit.With(exit.Usage, err)
 			}
+
 			ctx, stop := exit.OnSignal(cmd.Context())
 			defer stop()
 			return f.run(ctx, cmd)
 		},
 	}
+
 	f.bind(cmd)
 	return cmd
 }
@@ -70,85 +66,59 @@ Exit codes: 0 nothing found, 1 a violation, 2 bad usage or input, 3 inconclusive
 func (f *exploreFlags) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	own := func(name string) string {
-		f.own = append(f.own, name)
-		return name
-	}
-	flags.StringSliceVar(&f.faults, own("faults"), nil, "try only this `list`: crash, error, crash-before, crash-after, error-500, error-409, error-429, lost-reply, frozen-watch")
-	flags.StringArrayVar(&f.apply, own("apply"), nil, "a `file` of manifests to apply before the subject starts; repeatable")
-	flags.StringSliceVar(&f.input.With, own("with"), nil, "run this `list` of remedies too: reaper, adopter, observer, or a scenario's own")
-	flags.DurationVar(&f.input.Grace, own("grace"), 2*time.Second, "the grace of the remedies; a crashed controller stays down for twice as long")
-	flags.StringSliceVar(&f.input.Ignore, own("ignore"), nil, "switch off this `list` of invariants, or all; end states are still compared")
-	flags.StringSliceVar(&f.opts.IgnoreFields, own("ignore-field"), nil, "leave this `path`, such as status.attempts, out of the comparison of end states; repeatable")
-	flags.StringVar(&f.shard, own("shard"), "", "run only part `i/n` of the plans, such as 2/5")
-	flags.DurationVar(&f.opts.Budget, own("budget"), 0, "stop this long after the cluster is ready, and skip the plans that are left")
-	flags.DurationVar(&f.opts.Quiet, own("quiet"), 0, "a run is done when nothing has changed for this long (default: learnt)")
-	flags.DurationVar(&f.opts.SLO, own("slo"), 0, "how long something may stay wrong (default: learnt)")
-	flags.IntVar(&f.opts.Runner.Parallel, own("parallel"), 0, "the most `plans` to run at once (default 64, or 12 with --spark)")
-	flags.StringVar(&f.opts.Out, "out", "", "the `directory` for explore.json, the findings and the runs (default sparkgap-runs/TIME)")
+
+	flags.StringSliceVar(&f.faults, "faults", nil,
+		"try only this `list`: "+strings.Join(explore.FaultNames(), ", "))
+	flags.StringArrayVar(&f.apply, "apply", nil,
+		"a `file` of manifests to apply before the subject starts; repeatable")
+	flags.StringSliceVar(&f.input.With, "with", nil,
+		"run this `list` of remedies too: "+strings.Join(explore.Remedies, ", ")+", or a scenario's own")
+	flags.DurationVar(&f.input.Grace, "grace", 2*time.Second,
+		"the grace of the remedies; a crashed controller stays down for twice as long")
+	flags.StringSliceVar(&f.input.Ignore, "ignore", nil,
+		"switch off this `list` of invariants, or all; end states are still compared")
+	flags.StringSliceVar(&f.opts.IgnoreFields, "ignore-field", nil,
+		"leave this `path`, such as status.attempts, out of the comparison of end states; repeatable")
+
+	flags.StringVar(&f.shard, "shard", "", "run only part `i/n` of the plans, such as 2/5")
+	flags.DurationVar(&f.opts.Budget, "budget", 0, "stop this long after the cluster is ready, and skip the plans that are left")
+	flags.DurationVar(&f.opts.Quiet, "quiet", 0, "a run is done when nothing has changed for this long (default: learnt)")
+	flags.DurationVar(&f.opts.SLO, "slo", 0, "how long something may stay wrong (default: learnt)")
+	flags.IntVar(&f.opts.Runner.Parallel, "parallel", 0, "the most `plans` to run at once (default 64, or 12 with --spark)")
+
+	// The flags so far are the explorer's own.
+	flags.VisitAll(func(flag *pflag.Flag) { f.own = append(f.own, flag.Name) })
+
+	flags.StringVar(&f.opts.Out, "out", "",
+		"the `directory` for explore.json, the findings and the runs (default sparkgap-runs/TIME)")
+	f.programs.Bind(cmd)
+	f.cluster.bind(cmd)
+
 	complete(cmd, "faults", explore.FaultNames()...)
 	complete(cmd, "with", explore.Remedies...)
 	complete(cmd, "ignore", append(verify.Invariants(), explore.AllInvariants)...)
-	f.programs.Bind(cmd)
-	f.cluster.bind(cmd)
 }
 
 func (f *exploreFlags) run(ctx context.Context, cmd *cobra.Command) error {
 	bar := newPlanBar(cmd.ErrOrStderr())
-	f.opts.Out = cmp.Or(f.opts.Out, filepath.Join(rundir.DefaultParent, time.Now().Format("20060102-150405")))
 	f.opts.Say, f.opts.Done, f.opts.Runner.Warn = bar.say, bar.done, bar.warn
 	f.opts.Replay = func(file string) []string { return f.replay(cmd, file) }
-	subject, err := f.subject(ctx, bar.say)
-	if err != nil {
-		return err
-	}
-	result, err := explore.Create(f.opts.Out, subject)
-	if err != nil {
-		return exit.With(exit.Usage, err)
-	}
-	if err := f.setUp(ctx, subject, &f.opts.Runner, bar.say); err != nil {
-		result.Reason = redact.Text(err.Error())
-		return errors.Join(err, result.Save(f.opts.Out))
-	}
-	defer func() {
-		if err := f.opts.Runner.Cluster.Close(); err != nil {
-			bar.warn(err)
+
+	exploration := explore.Exploration{Input: f.input, Programs: &f.programs, Cluster: f.cluster.choice(), Options: f.opts}
+	result, runErr := exploration.Run(ctx)
+
+	// What was found before a cluster broke is still worth showing.
+	if runErr == nil || result != nil && len(result.Plans) > 0 {
+		if err := result.Print(cmd.OutOrStdout(), exploration.Options.Out, f.opts.Replay); err != nil {
+			return err
 		}
-	}()
-	if err := explore.Run(ctx, subject, result, f.opts); err != nil {
-		return errors.New(plain.Text(err.Error()))
 	}
-	if err := result.Print(cmd.OutOrStdout(), f.opts.Out, f.opts.Replay); err != nil {
-		return err
+
+	if runErr != nil {
+		// The error can quote a subject's output.
+		return exit.With(exit.Code(runErr, exit.Inconclusive), errors.New(plain.Text(runErr.Error())))
 	}
 	return exit.Silently(result.ExitCode())
-}
-
-// subject takes a bare spark-submit to mean that of --spark or --spark-home.
-func (f *exploreFlags) subject(ctx context.Context, say func(string)) (*explore.Subject, error) {
-	if argv := f.input.Command; len(argv) > 0 && argv[0] == "spark-submit" {
-		programs, err := f.programs.Fetch(ctx, say)
-		if err != nil {
-			return nil, err
-		}
-		if home := programs.Spark().Home; home != "" {
-			argv[0] = filepath.Join(home, "bin", "spark-submit")
-			f.input.Env = map[string]string{"SPARK_HOME": home}
-		}
-	}
-	subject, err := explore.NewSubject(f.input)
-	if err != nil {
-		return nil, badInput(err)
-	}
-	return subject, nil
-}
-
-func (f *exploreFlags) setUp(ctx context.Context, subject *explore.Subject, opts *runner.Options, say func(string)) (err error) {
-	if opts.Programs, err = f.programs.Fetch(ctx, say, scenario.Systems(subject.Scenario())...); err != nil {
-		return err
-	}
-	opts.Cluster, err = f.cluster.choice().Start(ctx, suite.ClusterNeeds{Out: f.opts.Out}, say)
-	return err
 }
 
 // replay gives the command that runs a file with this command's cluster and programs.

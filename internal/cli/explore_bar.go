@@ -23,7 +23,9 @@ type planBar struct {
 
 func newPlanBar(out io.Writer) *planBar {
 	file, isFile := out.(*os.File)
-	return &planBar{progress: newProgress(out), terminal: isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"}
+	terminal := isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+
+	return &planBar{progress: newProgress(out), terminal: terminal}
 }
 
 func (b *planBar) done(p explore.Plan, done, total int) {
@@ -31,11 +33,15 @@ func (b *planBar) done(p explore.Plan, done, total int) {
 		b.say(fmt.Sprintf("[%d/%d] %s: %s", done, total, p.Name, p.Verdict))
 		return
 	}
+
 	if p.Verdict == verify.Violated {
 		b.violations++
 	}
+
 	filled := planBarWidth * done / total
-	fmt.Fprintf(b.out, "\r        [%s%s] %d/%d plans, violations: %d", strings.Repeat("#", filled), strings.Repeat(".", planBarWidth-filled), done, total, b.violations)
+	bar := strings.Repeat("#", filled) + strings.Repeat(".", planBarWidth-filled)
+	fmt.Fprintf(b.out, "\r        [%s] %d/%d plans, violations: %d", bar, done, total, b.violations)
+
 	if done == total {
 		fmt.Fprintln(b.out)
 	}

@@ -2,6 +2,9 @@ package spark
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -82,6 +85,14 @@ var ApacheDialect = &Dialect{
 	OlderVersions: []string{"v1beta1", "v1alpha1"},
 	Read:          readApache,
 	Phases:        byName(apachePhases),
+	Remedy:        "observer",
+	EndingsCEL:    apacheEndingsCEL(),
+	TimingFields: []string{
+		"status.stateTransitionHistory",
+		"status.currentState.lastObservedDriverStatus",
+		"status.currentAttemptSummary.stateTransitionHistory",
+		"status.previousAttemptSummary.stateTransitionHistory",
+	},
 }
 
 func readApache(body []byte) (App, error) {
@@ -92,7 +103,11 @@ func readApache(body []byte) (App, error) {
 				RestartConfig struct{ RestartPolicy string }
 			}
 		}
-		Status ApacheStatus
+		Status struct {
+			ApacheStatus
+			// After a restart the operator may move the last attempt's states here.
+			PreviousAttemptSummary struct{ StateTransitionHistory map[int64]ApacheState }
+		}
 	}
 	if err := json.Unmarshal(body, &app); err != nil {
 		return App{}, err
@@ -108,7 +123,55 @@ func readApache(body []byte) (App, error) {
 		declared.Mounts = append(declared.Mounts, container.VolumeMounts...)
 	}
 
-	return App{Status: app.Status.Outcome().status(), Current: app.Status.CurrentState.status(), Declared: declared}, nil
+	status := app.Status
+	return App{
+		Status:   status.Outcome().status(),
+		Current:  status.CurrentState.status(),
+		Endings:  apacheEndings(status.StateTransitionHistory, status.PreviousAttemptSummary.StateTransitionHistory),
+		Declared: declared,
+	}, nil
+}
+
+// stopping reports whether s says how an attempt ended.
+func (s ApacheSummary) stopping() bool { return apachePhases[s].Ended() && !s.Final() }
+
+// apacheEndings takes the last of each row of stopping states. For a driver that ends quickly, the operator can write
+// Failed and then Succeeded.
+func apacheEndings(histories ...map[int64]ApacheState) []string {
+	var endings []string
+	for _, states := range histories {
+		for id, state := range states {
+			if state.CurrentStateSummary.stopping() && !states[id+1].CurrentStateSummary.stopping() {
+				endings = append(endings, string(state.CurrentStateSummary))
+			}
+		}
+	}
+
+	slices.Sort(endings)
+	return endings
+}
+
+// apacheEndingsCEL is apacheEndings in CEL.
+func apacheEndingsCEL() string {
+	var stopping []string
+	for _, state := range slices.Sorted(maps.Keys(apachePhases)) {
+		if state.stopping() {
+			stopping = append(stopping, "'"+string(state)+"'")
+		}
+	}
+
+	const endings = `(has(PARENT) && has(LOG) ? LOG.filter(k, LOG[k].currentStateSummary in STOPPING && ` +
+		`!(NEXT in LOG && LOG[NEXT].currentStateSummary in STOPPING)).map(k, LOG[k].currentStateSummary) : [])`
+	under := func(parent string) string {
+		return strings.NewReplacer(
+			"PARENT", parent,
+			"LOG", parent+".stateTransitionHistory",
+			"NEXT", "string(int(k) + 1)",
+			"STOPPING", "["+strings.Join(stopping, ", ")+"]",
+		).Replace(endings)
+	}
+
+	return under("self.status") + " + " + under("self.status.previousAttemptSummary")
 }
 
 // Final reports whether the operator has finished with the application. A final state does not say how it ended.

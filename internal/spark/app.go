@@ -49,6 +49,8 @@ type App struct {
 	Status Status
 	// Current is the state that kubectl shows. It differs from Status only if its phase is PhaseReleased.
 	Current Status
+	// Endings are the states in which the attempts ended, sorted, if the application keeps a log of its states.
+	Endings []string
 	// DriverName is the name that the driver has or will have. It is empty if the application does not tell.
 	DriverName string
 	Declared   Declaration

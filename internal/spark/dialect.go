@@ -34,6 +34,14 @@ type Dialect struct {
 	// Read takes from an application's JSON what only this dialect knows. It may leave out Current, where that is the
 	// same as Status. Decode adds the metadata, the dialect and the phases.
 	Read func(body []byte) (App, error)
+	// Remedy names the guard's remedy that is made for these applications, if there is one.
+	Remedy string
+	// TimingFields are the parts of a status that differ between two runs with the same outcome, as a log of states
+	// does in which a brief one may be missing.
+	TimingFields []string
+	// EndingsCEL, for a dialect whose Read gives App.Endings, is a CEL expression over self with the same list as its
+	// value, in any order.
+	EndingsCEL string
 }
 
 // Operators returns the dialects whose applications are Kubernetes objects.

@@ -48,6 +48,7 @@ var KubeflowDialect = &Dialect{
 	Resource: Kubeflow.WithResource(applicationResource),
 	Kind:     ApplicationKind,
 	Read:     readKubeflow,
+	Remedy:   "adopter",
 	Phases: byName(map[KubeflowState]Phase{
 		KubeflowNew:       PhaseNew,
 		KubeflowSubmitted: PhaseRequested,

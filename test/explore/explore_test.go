@@ -2,16 +2,20 @@ package explore_test
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/sparkgap/sparkgap/clusters"
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/harness/explore"
 	"github.com/sparkgap/sparkgap/internal/harness/runner"
+	"github.com/sparkgap/sparkgap/internal/testenv"
 	"github.com/sparkgap/sparkgap/verify"
 )
 
@@ -105,4 +109,44 @@ func TestWhatIsCutOffIsSkippedAndSaved(t *testing.T) {
 	g.Expect(len(r.Plans)).To(BeNumerically("<", r.Total))
 	g.Expect(r.Count(explore.Skipped)).To(And(BeNumerically(">", 0), BeNumerically("<", len(r.Plans))))
 	g.Expect(r.Count(verify.Inconclusive)).To(BeZero())
+}
+
+// failingCluster is the shared cluster, which says that it has broken once failed is closed.
+type failingCluster struct {
+	clusters.Cluster
+	failed chan struct{}
+}
+
+func (c failingCluster) Wait(ctx context.Context) error {
+	select {
+	case <-c.failed:
+		return errors.New("the kubelet was killed")
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+func TestABrokenClusterStopsTheExploration(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+
+	cluster := failingCluster{testenv.Cluster(t), make(chan struct{})}
+	fail := sync.OnceFunc(func() { close(cluster.failed) })
+	opts := explore.Options{
+		Runner: runner.Options{Cluster: cluster, Parallel: 1},
+		Done:   func(explore.Plan, int, int) { fail() },
+	}
+
+	x, err := tryExploring(t.Context(), t, kubectlApply, opts)
+	g.Expect(err).To(MatchError(ContainSubstring("the kubelet was killed")))
+
+	r := saved(t, x.out)
+	g.Expect(r.Reason).To(ContainSubstring("the kubelet was killed"))
+	g.Expect(r.ExitCode()).To(Equal(exit.Inconclusive))
+	g.Expect(r.Count(verify.Pass)+r.Count(explore.Partial)).To(BeNumerically(">", 0), "earlier verdicts are kept")
+	g.Expect(r.Count(verify.Inconclusive)).To(BeZero())
+	g.Expect(r.Plans).To(ContainElement(And(
+		HaveField("Verdict", explore.Skipped),
+		HaveField("Reason", ContainSubstring("the kubelet was killed")),
+	)))
 }

@@ -70,15 +70,24 @@ func tryExploring(ctx context.Context, t testing.TB, in explore.Input, opts expl
 	in.Dir, _ = os.Getwd()
 	subject, err := explore.NewSubject(in)
 	g.Expect(err).NotTo(HaveOccurred())
+
 	if opts.Faults == nil {
 		opts.Faults = explore.Faults
 	}
 	if opts.Done == nil {
 		opts.Done = func(explore.Plan, int, int) {}
 	}
-	parallel := opts.Runner.Parallel
-	opts.Out, opts.Runner = t.TempDir(), runnerFor(t, subject.Scenario())
-	opts.Runner.Parallel, opts.Replay, opts.Say = parallel, func(file string) []string { return []string{file} }, func(string) {}
+
+	shared := runnerFor(t, subject.Scenario())
+	opts.Runner.Programs = shared.Programs
+	if opts.Runner.Cluster == nil {
+		opts.Runner.Cluster = shared.Cluster
+	}
+
+	opts.Out = t.TempDir()
+	opts.Replay = func(file string) []string { return []string{file} }
+	opts.Say = func(string) {}
+
 	result, err := explore.Create(opts.Out, subject)
 	g.Expect(err).NotTo(HaveOccurred())
 	return exploration{result, opts.Out, opts.Runner}, explore.Run(ctx, subject, result, opts)
@@ -135,9 +144,13 @@ func verdicts(r *explore.Result) map[string]verify.Verdict {
 
 func saved(t *testing.T, dir string) *explore.Result {
 	t.Helper()
-	var r explore.Result
+	g := NewWithT(t)
+
 	data, err := os.ReadFile(filepath.Join(dir, explore.ResultFile))
-	NewWithT(t).Expect(errors.Join(err, json.Unmarshal(data, &r))).To(Succeed())
+	g.Expect(err).NotTo(HaveOccurred())
+
+	var r explore.Result
+	g.Expect(json.Unmarshal(data, &r)).To(Succeed())
 	return &r
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/runner"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/verify"
@@ -26,68 +27,100 @@ const (
 	jvmQuiet = 15 * time.Second
 	// cleanSLO is generous, since a clean run waits only for what is really late.
 	cleanSLO = 20 * time.Second
+	// maxCleanRuns is for a workload with steps. Where those race with a program, two runs agree by chance too often.
+	maxCleanRuns = 3
 )
 
 // runClean returns the histories of the clean runs. The first runs alone until all its programs have reached the
 // proxy, so that a command which talks to some other cluster is run only once.
 func (x *explorer) runClean(ctx context.Context, result *Result) ([]*history.History, error) {
-	base := x.subject.base
-	quiet := firstQuiet
-	if x.Runner.Programs.Spark().Home != "" && slices.ContainsFunc(slices.Collect(maps.Values(base.Actors)), scenario.Actor.HasChild) {
-		quiet = jvmQuiet
-	}
-	// Where steps race with a program, two runs agree by chance too often.
-	clean := make([]*history.History, min(3, len(base.Steps)+1))
+	clean := make([]*history.History, min(maxCleanRuns, len(x.subject.base.Steps)+1))
 	x.Say(fmt.Sprintf("learning from %d clean runs", len(clean)))
-	all, ctx := errgroup.WithContext(ctx)
+
+	all, groupCtx := errgroup.WithContext(ctx)
 	for i := range clean {
 		all.Go(func() error {
-			if i > 0 {
-				select {
-				case <-x.reach.all:
-				case <-ctx.Done():
-					return nil // The first run says why.
-				}
+			if i > 0 && !x.reach.wait(groupCtx) {
+				return nil // The first run says why.
 			}
-			s, err := x.subject.clean(fmt.Sprint("clean-", i+1), cmp.Or(x.Quiet, quiet), max(x.SLO, cleanSLO, time.Duration(base.SLO)))
+
+			run, h, err := x.runCleanOnce(groupCtx, i+1)
 			if err != nil {
 				return err
 			}
-			run, h, err := x.run(ctx, runsDir, s, scenario.ControlArm)
-			if err != nil {
-				return fmt.Errorf("a clean run could not be made: %w", err)
-			}
+
 			clean[i] = h
-			arm := run.Result.Arms[0]
 			if i == 0 {
 				result.Environment = run.Result.Environment
 			}
-			switch silent := x.reach.silent(); {
-			case arm.Verdict == verify.Violated:
-				return fmt.Errorf("with no fault at all, the subject breaks %s: %s. Mend that, or pass --ignore %[1]s. The run is in %[3]s",
-					arm.Violations[0].Invariant, arm.Violations[0].Message, run.Dir)
-			case !arm.OK && len(silent) > 0 && strings.Contains(arm.Reason, "of quiet"):
-				return neverReached(silent, run.Dir)
-			case !arm.OK:
-				return fmt.Errorf("a clean run failed: %s\nThe run is in %s", arm.Reason, run.Dir)
-			case len(silent) > 0:
-				return neverReached(silent, run.Dir)
-			}
-			return nil
+			return x.checkClean(run, h)
 		})
 	}
 	err := all.Wait()
-	if err == nil && slices.Contains(clean, nil) {
-		err = context.Cause(ctx)
-	}
-	if errors.Is(context.Cause(ctx), errBudget) {
-		err = fmt.Errorf("%w during the clean runs: raise --budget", errBudget)
+
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, errBudget):
+		return nil, fmt.Errorf("%w during the clean runs: raise --budget", errBudget)
+	case cause != nil:
+		return nil, cause
 	}
 	return clean, err
 }
 
-func neverReached(actors []string, dir string) error {
-	return fmt.Errorf("the actor %s never reached the proxy, which $KUBECONFIG and {{master}} lead to. The run is in %s", strings.Join(actors, " and "), dir)
+func (x *explorer) runCleanOnce(ctx context.Context, number int) (*rundir.Run, *history.History, error) {
+	slo := max(x.SLO, cleanSLO, time.Duration(x.subject.base.SLO))
+	s, err := x.subject.clean(fmt.Sprint("clean-", number), cmp.Or(x.Quiet, x.cleanQuiet()), slo)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	run, h, err := x.run(ctx, runsDir, s, scenario.ControlArm)
+	if err != nil {
+		return nil, nil, fmt.Errorf("a clean run could not be made: %w", err)
+	}
+	return run, h, nil
+}
+
+func (x *explorer) cleanQuiet() time.Duration {
+	hasChild := slices.ContainsFunc(slices.Collect(maps.Values(x.subject.base.Actors)), scenario.Actor.HasChild)
+	if hasChild && x.Runner.Programs.Spark().Home != "" {
+		return jvmQuiet
+	}
+	return firstQuiet
+}
+
+// checkClean says why nothing can be learnt from a run, or returns nil.
+func (x *explorer) checkClean(run *rundir.Run, h *history.History) error {
+	arm := run.Result.Arms[0]
+	if arm.Verdict == verify.Violated {
+		first := arm.Violations[0]
+		if first.Invariant == scenario.SubjectFailed {
+			return fmt.Errorf("a clean run failed: %s\nThe run is in %s", first.Message, run.Dir)
+		}
+		return fmt.Errorf("with no fault at all, the subject breaks %s: %s. Mend that, or pass --ignore %[1]s. The run is in %[3]s",
+			first.Invariant, first.Message, run.Dir)
+	}
+
+	var problems []string
+	silent := x.reach.silent()
+	if !arm.OK {
+		problems = append(problems, "a clean run failed: "+arm.Reason)
+		// An actor that the run did not get as far as starting is not at fault.
+		silent = slices.DeleteFunc(silent, func(actor string) bool { return !wasStarted(h, actor) })
+	}
+	if len(silent) > 0 {
+		problems = append(problems, fmt.Sprintf("the actor %s never reached the proxy, which $KUBECONFIG and {{master}} lead to",
+			strings.Join(silent, " and ")))
+	}
+
+	if len(problems) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s\nThe run is in %s", strings.Join(problems, "\n"), run.Dir)
+}
+
+func wasStarted(h *history.History, actor string) bool {
+	return slices.ContainsFunc(h.Entries, func(e history.Entry) bool { return e.Process != nil && e.Process.Actor == actor })
 }
 
 // reach follows which actors have yet to make a request.
@@ -103,17 +136,34 @@ func (r *reach) observe(_ runner.TrialID, e history.Entry) {
 	if e.Request == nil {
 		return
 	}
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if i := slices.Index(r.waiting, strings.TrimSuffix(e.Request.Actor, scenario.ChildSuffix)); i >= 0 {
-		if r.waiting = slices.Delete(r.waiting, i, i+1); len(r.waiting) == 0 {
-			close(r.all)
-		}
+
+	i := slices.Index(r.waiting, strings.TrimSuffix(e.Request.Actor, scenario.ChildSuffix))
+	if i < 0 {
+		return
+	}
+
+	r.waiting = slices.Delete(r.waiting, i, i+1)
+	if len(r.waiting) == 0 {
+		close(r.all)
+	}
+}
+
+// wait reports whether every actor made a request before the context ended.
+func (r *reach) wait(ctx context.Context) bool {
+	select {
+	case <-r.all:
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
 func (r *reach) silent() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	return slices.Clone(r.waiting)
 }

@@ -69,9 +69,9 @@ func TestOnlyStableWritesAreKeptWithGeneratedNamesAsWildcards(t *testing.T) {
 func TestAControllerLooksBeforeItWritesAndKeepsRunning(t *testing.T) {
 	g := NewWithT(t)
 	look, write := wrote("watch", "pods", ""), wrote("create", "pods", "p")
-	g.Expect(habitsOf(commandActor, record(look, write)).controller).To(BeTrue())
-	g.Expect(habitsOf(commandActor, record(write, look)).controller).To(BeFalse())
-	g.Expect(habitsOf(commandActor, record(look, write, exited("exit status 0"))).controller).To(BeFalse())
+	g.Expect(profileOf(commandActor, record(look, write)).controller).To(BeTrue())
+	g.Expect(profileOf(commandActor, record(write, look)).controller).To(BeFalse())
+	g.Expect(profileOf(commandActor, record(look, write, exited("exit status 0"))).controller).To(BeFalse())
 }
 
 func TestQuietIsTwiceTheLongestPauseAfterLoading(t *testing.T) {
@@ -174,7 +174,7 @@ func TestAScenarioGivesItsSubjectsAndWorkloadOnly(t *testing.T) {
 
 	// A crash after the workload's last action has its restart there, before the wait for the end.
 	finish := slices.IndexFunc(s.workload(time.Second), func(step scenario.Step) bool { return step.Finish != "" })
-	m := &model{quiet: time.Second, slo: time.Second, habits: map[string]habits{"operator": {controller: true}}}
+	m := &model{quiet: time.Second, slo: time.Second, profiles: map[string]profile{"operator": {controller: true}}}
 	steps := s.steps(m, plan{kind: CrashBefore, write: write{Match: apiproxy.Match{Actor: "operator"}, step: finish + 1}})
 	g.Expect(fmt.Sprint(steps)).To(MatchRegexp(`finish \* await the firing of the-fault await 1s of quiet start operator await a SparkApplication with .*COMPLETED`))
 }

@@ -2,9 +2,10 @@ package explore
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/verify"
@@ -15,9 +16,15 @@ import (
 const (
 	// Partial is half-done work that a command left when it was killed or failed, and that breaks no invariant.
 	Partial verify.Verdict = "partial"
-	// Skipped is a plan that the budget or an interruption cut off.
+	// Skipped is a plan that the budget, an interruption or a broken cluster cut off.
 	Skipped verify.Verdict = "skipped"
 )
+
+// maxShown is the number of differences that a finding holds a replay to.
+const maxShown = 3
+
+// exitSuccess is history.Process.Exit for the exit code 0.
+const exitSuccess = "exit status 0"
 
 // outcome is the judgement of one run of a plan.
 type outcome struct {
@@ -33,62 +40,92 @@ func (m *model) judge(p plan, h *history.History, invariants verify.Result) outc
 	if invariants.Verdict == verify.Inconclusive {
 		return outcome{Result: verify.Result{Verdict: verify.Inconclusive, Reason: invariants.Reason}}
 	}
-	o := outcome{Result: verify.Result{Verdict: verify.Pass}}
-	var causes []string
-	for _, v := range invariants.Violations {
-		if v.Invariant != SameEndState {
-			o.Violations, causes = append(o.Violations, v), append(causes, v.Invariant+": "+m.general(v.Message, h))
-		}
-	}
+
+	// The run's own expectation of the end state only gave it the time to get there. The comparison says more.
+	o := outcome{Result: verify.Result{Verdict: verify.Pass}, cause: m.causeOf(invariants.Damage, h.Namespace)}
+	o.Violations = slices.DeleteFunc(slices.Clone(invariants.Violations), func(v verify.Violation) bool {
+		return v.Invariant == SameEndState
+	})
+
 	differences := m.end.compare(h)
-	switch excused := m.gaveUp(p, h); {
+	gaveUp := m.gaveUp(p, h)
+	sentByTarget := func(r history.Request) bool { return r.Actor == p.write.Actor }
+
+	switch {
 	case len(differences) == 0:
-	case excused && leftBehind(h, func(r history.Request) bool { return r.Actor == p.write.Actor }):
+	case gaveUp && leftBehind(h, sentByTarget):
 		o.Verdict, o.Reason = Partial, differences[0].message
-	case excused || reportedFailure(h, differences):
+	case gaveUp || m.reportedFailure(h, differences):
 		o.Reason = "it failed cleanly, and left nothing behind"
 	default:
-		if len(causes) == 0 {
-			causes = []string{fmt.Sprint(differences[0].subject, has(differences, missingObject), has(differences, extraObject))}
-		}
-		for _, d := range differences[:min(len(differences), maxShown)] {
-			o.Violations = append(o.Violations, verify.Violation{Invariant: SameEndState, Message: d.message, At: h.Length()})
-			o.end = append(o.end, d.condition)
-		}
+		o.addDifferences(differences, h)
 	}
+
 	if len(o.Violations) > 0 {
-		slices.Sort(causes)
-		o.Verdict, o.Reason, o.cause = verify.Violated, "", strings.Join(slices.Compact(causes), "\n")
+		o.Verdict, o.Reason = verify.Violated, ""
 	}
 	return o
 }
 
+func (o *outcome) addDifferences(differences []difference, h *history.History) {
+	if o.cause == "" {
+		o.cause = fmt.Sprint(differences[0].subject, has(differences, missingObject), has(differences, extraObject))
+	}
+
+	for _, d := range differences[:min(len(differences), maxShown)] {
+		o.Violations = append(o.Violations, verify.Violation{Invariant: SameEndState, Message: d.message, At: h.Length()})
+		o.end = append(o.end, d.condition)
+	}
+}
+
+// causeOf sums up damage without its generated names. It is empty if there is none but to the end state.
+func (m *model) causeOf(damage []verify.Damage, namespace string) string {
+	var causes []string
+	for _, d := range damage {
+		if d.Invariant == SameEndState {
+			continue
+		}
+
+		words := []string{d.Invariant, d.Rule}
+		for _, about := range d.About {
+			// A kind or a state has capitals, which an object's name cannot.
+			if len(validation.IsDNS1123Subdomain(about)) == 0 {
+				about = m.names.pattern(about, namespace)
+			}
+			words = append(words, about)
+		}
+		causes = append(causes, strings.Join(words, " "))
+	}
+
+	slices.Sort(causes)
+	return strings.Join(slices.Compact(causes), "\n")
+}
+
 // expectsEnd reports whether the plan should end as a clean run does, and so is given its SLO to get there.
 func (m *model) expectsEnd(p plan) bool {
-	return !p.fault.Sticky && (!p.kind.crashes() || m.habits[p.write.owner()].controller)
+	staysDead := p.kind.crashes() && !m.isController(p.write.owner())
+	return !p.fault.Sticky && !staysDead
 }
 
 // gaveUp reports whether the fault hit a command that runs once, which then made no claim to have succeeded.
 func (m *model) gaveUp(p plan, h *history.History) bool {
-	if m.habits[p.write.owner()].controller {
+	if m.isController(p.write.owner()) {
 		// A child's exit is not recorded. A crash hits its parent, and any other fault may fairly end it.
-		return p.write.Actor != p.write.owner() && !p.kind.crashes() && p.kind != FrozenWatch
+		return p.write.byChild() && !p.kind.crashes() && p.kind != FrozenWatch
 	}
+
 	for _, e := range slices.Backward(h.Entries) {
 		if e.Process != nil && e.Process.Actor == p.write.owner() && e.Process.State == history.Exited {
-			return e.Process.Exit != "exit status 0"
+			return e.Process.Exit != exitSuccess
 		}
 	}
 	return p.fault.Sticky // It is still trying.
 }
 
 // reportedFailure reports whether a controller has nothing to show for its work, and says so in a status.
-func reportedFailure(h *history.History, differences []difference) bool {
-	return has(differences, newStatus) && has(differences, missingObject) && !leftBehind(h, creates)
-}
-
-func has(differences []difference, sort differenceSort) bool {
-	return slices.ContainsFunc(differences, func(d difference) bool { return d.sort == sort })
+func (m *model) reportedFailure(h *history.History, differences []difference) bool {
+	saysSo := has(differences, newStatus) || m.end.hasNewMessage(h)
+	return saysSo && has(differences, missingObject) && !leftBehind(h, creates)
 }
 
 func creates(r history.Request) bool {
@@ -98,6 +135,7 @@ func creates(r history.Request) bool {
 // leftBehind reports whether any of the selected writes still has its effect at the end.
 func leftBehind(h *history.History, selected func(history.Request) bool) bool {
 	objects, writes := h.Objects(), applied(h)
+
 	return slices.ContainsFunc(writes, func(r history.Request) bool {
 		switch {
 		case !selected(r):
@@ -105,20 +143,19 @@ func leftBehind(h *history.History, selected func(history.Request) bool) bool {
 		case r.Namespace == "":
 			return true // It is outside the namespace, and so outside the record.
 		case strings.HasPrefix(r.Verb, "delete"):
-			return !slices.ContainsFunc(writes, func(made history.Request) bool {
-				return creates(made) && made.Resource == r.Resource && (r.Name == "" || matches(made.Name, r.Name))
-			})
+			return !takesBack(r, writes)
 		}
-		return slices.ContainsFunc(objects, func(o history.Object) bool { return o.Resource == r.Resource && matches(r.Name, o.Name) })
+
+		return slices.ContainsFunc(objects, func(o history.Object) bool {
+			return o.Resource == r.Resource && matches(r.Name, o.Name)
+		})
 	})
 }
 
-var (
-	nameInText = regexp.MustCompile(`[a-z0-9]+([-.][a-z0-9]+)+`)
-	number     = regexp.MustCompile(`[0-9.]+m?`)
-)
-
-// general returns a message without its generated names and its measurements.
-func (m *model) general(message string, h *history.History) string {
-	return number.ReplaceAllString(nameInText.ReplaceAllStringFunc(message, func(name string) string { return m.names.pattern(name, h.Namespace) }), "")
+// takesBack reports whether a deletion is of something that one of the writes created.
+func takesBack(deletion history.Request, writes []history.Request) bool {
+	return slices.ContainsFunc(writes, func(made history.Request) bool {
+		named := deletion.Name == "" || matches(made.Name, deletion.Name)
+		return creates(made) && made.Resource == deletion.Resource && named
+	})
 }
