@@ -8,7 +8,7 @@ export SPARKGAP_TEST_BINARY := $(CURDIR)/bin/sparkgap
 NAME := crash-after-pod
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 LDFLAGS = -s -w -X github.com/sparkgap/sparkgap/internal/cmdkit/version.release=$(VERSION)
-TAGS := real,crd,chaosmesh,bench
+TAGS := real,upstream,crd,chaosmesh,bench
 # "make lint" runs vet.
 GO_TEST := go test -vet=off -count=1 -timeout=30m -ldflags='-s -w'
 
@@ -23,7 +23,7 @@ SPARK_FLAG = $(if $(SPARK),--spark $(SPARK))
 RUN = bin/sparkgap run $(if $(CLUSTER),--cluster $(CLUSTER)) $(SPARK_FLAG) $(ARGS)
 
 .NOTPARALLEL:
-.PHONY: scenario catalog preflight build test test-real test-crd test-chaos-mesh lint generate bench bench-harness \
+.PHONY: scenario catalog preflight build unit test test-real test-upstream test-crd test-chaos-mesh lint generate bench bench-harness \
 	bench-explore bench-reaper kind-image need-kind-image dist image clean
 
 scenario: preflight build
@@ -43,8 +43,12 @@ preflight:
 build:
 	@go build -ldflags='$(LDFLAGS)' -o bin/sparkgap ./cmd/sparkgap
 
+# No cluster, download or JVM: the tag leaves out the files that need one. The race detector needs a C compiler.
+unit:
+	CGO_ENABLED=1 $(GO_TEST) -race -tags unit $$(go list ./... | grep -v -e /test/ -e /examples/)
+
 # The suites under test/ hold SLOs against the clock, so each has the machine to itself.
-test: preflight build bin/tools/helm bin/tools/kubectl
+test: preflight build unit bin/tools/helm bin/tools/kubectl
 	bin/sparkgap fetch lost-status-write
 	$(GO_TEST) $$(go list ./... | grep -v /test/)
 	$(GO_TEST) -p 1 ./test/...
@@ -61,6 +65,10 @@ test-real: build bin/tools/helm bin/tools/kubectl need-kind-image
 test-crd: build
 	@test -f '$(CRD)' || { echo "Name the Apache operator's CRD file: make test-crd CRD=path" >&2; exit 2; }
 	SPARKGAP_CRD='$(abspath $(CRD))' $(GO_TEST) -tags crd -run TestRealCRD ./observer
+
+# docs/real-programs.md names the variables.
+test-upstream: build
+	$(GO_TEST) -timeout=3h -v -tags upstream ./test/upstream
 
 test-chaos-mesh: build bin/tools/chaos-controller-manager
 	SPARKGAP_CHAOS_MESH_CRDS="$$(go list -C tools/chaos-mesh -m -f '{{.Dir}}' github.com/chaos-mesh/chaos-mesh)/config/crd/bases" \

@@ -12,6 +12,7 @@ import (
 	"github.com/sparkgap/sparkgap/internal/harness/runner"
 	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/internal/report/timeline"
+	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
@@ -41,7 +42,7 @@ func (p *progress) warn(err error) { p.say("warning: " + err.Error()) }
 func (p *progress) observe(id runner.TrialID, e history.Entry) {
 	var text string
 	if o := e.Object; o != nil && o.Kind != "Event" {
-		if state, _ := timeline.State(*o); state != "" && (o.Kind == "Pod" || o.Kind == "SparkApplication") {
+		if state, _ := timeline.State(*o); state != "" && (o.Kind == "Pod" || spark.IsApplicationKind(o.Kind)) {
 			text = fmt.Sprintf("%s %s: %s", o.Kind, o.Name, state)
 		}
 	} else {

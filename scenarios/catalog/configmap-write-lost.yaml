@@ -27,11 +27,12 @@ faults:
     request: {actor: careful-submitter, verb: write, resource: configmaps}
     do: fake-success
 steps:
-  - start: reaper
   - inject: lost
   - inject: lost-once
   - start: submitter
   - start: careful-submitter
+  - await: {fired: lost}
+  - start: reaper
 arms:
   control:
     use: [submitter]

@@ -20,10 +20,10 @@ faults:
     request: {actor: submitter, verb: write}
     do: kill-before
 steps:
-  - start: reaper
   - inject: crash
   - start: submitter
   - await: {fired: crash}
+  - start: reaper
 arms:
   control:
     use: [submitter]

@@ -21,10 +21,10 @@ faults:
     request: {actor: submitter, verb: write, resource: services}
     do: kill-after
 steps:
-  - start: reaper
   - inject: crash
   - start: submitter
   - await: {fired: crash}
+  - start: reaper
 arms:
   control:
     use: [submitter]

@@ -32,7 +32,6 @@ steps:
   - inject: crash
   - start: operator
   - start: standby
-  - start: adopter
   - apply:
       apiVersion: sparkoperator.k8s.io/v1beta2
       kind: SparkApplication
@@ -48,6 +47,7 @@ steps:
         driver: {coreRequest: 10m, memory: 128m, memoryOverhead: 32m}
         executor: {instances: 1, memory: 512m}
   - await: {fired: crash}
+  - start: adopter
   - await: {kind: Pod, cel: self.status.phase == 'Running'}
   - await: {kind: SparkApplication, cel: "self.status.applicationState.state in ['RUNNING', 'FAILED']"}
   - await: {settled: true}

@@ -19,11 +19,11 @@ faults:
     request: {actor: submitter, verb: write}
     do: sigterm
 steps:
-  - start: reaper
   - inject: shutdown
   - start: submitter
   - await: {fired: shutdown}
   - await: {exited: submitter}
+  - start: reaper
 arms:
   control:
     use: [submitter]
