@@ -108,5 +108,8 @@ func (s *Scenario) Manifests(step Step) ([]Manifest, error) {
 		validator{s, found}.manifest(join("objects", i+1), manifest)
 		manifests = append(manifests, manifest)
 	}
-	return manifests, found.err()
+	if err := found.err(); err != nil {
+		return nil, err
+	}
+	return manifests, nil
 }

@@ -48,8 +48,8 @@ func generateSchema(t *testing.T, inline bool) []byte {
 				one = r.Reflect(Condition{})
 			}
 			return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{one, {Type: "array", Items: one}}}
-		case reflect.TypeFor[Fault]():
-			return faultSchema(*r)
+		case reflect.TypeFor[map[string]Fault]():
+			return &jsonschema.Schema{Type: "object", AdditionalProperties: faultSchema(*r)}
 		case reflect.TypeFor[Builtin]():
 			return choice(systems.BuiltinNames()...)
 		case reflect.TypeFor[history.Role]():
