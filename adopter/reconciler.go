@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 	"github.com/sparkgap/sparkgap/internal/remedy/journal"
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 	"github.com/sparkgap/sparkgap/internal/remedy/repair"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
@@ -43,11 +43,11 @@ type Options struct {
 type Reconciler struct {
 	options Options
 	remedy  *repair.Remedy
-	loop    *kube.Loop
+	loop    *control.Loop
 
-	apps       *kube.Mirror[*unstructured.Unstructured, Application]
-	drivers    *kube.Mirror[*corev1.Pod, driver]
-	configMaps *kube.Names
+	apps       *control.Mirror[*unstructured.Unstructured, Application]
+	drivers    *control.Mirror[*corev1.Pod, driver]
+	configMaps *control.Names
 }
 
 // New makes no request. Call either SetupWithManager or Once on the result.
@@ -55,7 +55,7 @@ func New(config *rest.Config, options Options) (*Reconciler, error) {
 	if options.Grace <= 0 {
 		return nil, errors.New("the grace must be positive, or the adopter would race every submission")
 	}
-	client, err := kube.Connect(config)
+	client, err := control.Connect(config)
 	if err != nil {
 		return nil, err
 	}
@@ -84,40 +84,40 @@ func (r *Reconciler) Once(ctx context.Context, pod string) error {
 
 // Reconcile implements reconcile.Reconciler. The request names an application.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	return kube.Reconcile(ctx, request.NamespacedName, r.remedy.Step)
+	return control.Reconcile(ctx, request.NamespacedName, r.remedy.Step)
 }
 
-func (r *Reconciler) watch(client *kube.Client) {
-	enqueueOwner := func(pod *kube.Entry[driver]) {
-		r.loop.Enqueue(kube.Key{Namespace: pod.Key.Namespace, Name: pod.Value.app})
+func (r *Reconciler) watch(client *control.Client) {
+	enqueueOwner := func(pod *control.Entry[driver]) {
+		r.loop.Enqueue(control.Key{Namespace: pod.Key.Namespace, Name: pod.Value.app})
 	}
-	r.apps = &kube.Mirror[*unstructured.Unstructured, Application]{
+	r.apps = &control.Mirror[*unstructured.Unstructured, Application]{
 		Source: client.Applications(spark.Kubeflow, r.options.Namespace),
 		Shrink: func(u *unstructured.Unstructured) (Application, bool) {
 			var o object
-			err := kube.Decode(u, &o)
+			err := control.Decode(u, &o)
 			return o.application(), r.remedy.Journal.Failed(journal.OpRead, err) == nil
 		},
-		Changed: func(app *kube.Entry[Application]) { r.loop.Enqueue(app.Key) },
+		Changed: func(app *control.Entry[Application]) { r.loop.Enqueue(app.Key) },
 	}
-	r.drivers = &kube.Mirror[*corev1.Pod, driver]{
+	r.drivers = &control.Mirror[*corev1.Pod, driver]{
 		Source:  client.Pods(r.options.Namespace, spark.LabelRole+"="+spark.RoleDriver+","+spark.LabelKubeflowApp),
 		Shrink:  func(pod *corev1.Pod) (driver, bool) { return summarize(pod), true },
 		Links:   func(d driver) []string { return append([]string{string(d.owner)}, d.configMaps...) },
 		Changed: enqueueOwner,
 	}
-	r.configMaps = client.SubmittedConfigMaps(r.options.Namespace, func(key kube.Key) {
+	r.configMaps = client.SubmittedConfigMaps(r.options.Namespace, func(key control.Key) {
 		for _, pod := range r.drivers.Linked(key) {
 			enqueueOwner(pod)
 		}
 	})
-	r.loop = &kube.Loop{
-		Name: "adopter", Reconciler: r, Mirrors: []kube.Filler{r.apps, r.drivers, r.configMaps},
+	r.loop = &control.Loop{
+		Name: "adopter", Reconciler: r, Mirrors: []control.Filler{r.apps, r.drivers, r.configMaps},
 		Keys: r.apps.Keys, WatchFailed: r.remedy.Journal.WatchFailed,
 	}
 }
 
-func (r *Reconciler) suspect(key kube.Key) repair.Suspicion {
+func (r *Reconciler) suspect(key control.Key) repair.Suspicion {
 	app := r.apps.Get(key)
 	if app == nil {
 		return repair.Suspicion{}
@@ -125,13 +125,13 @@ func (r *Reconciler) suspect(key kube.Key) repair.Suspicion {
 	s := repair.Suspicion{UID: app.UID, Reason: "it does not have exactly one driver", Recovered: slices.Contains(
 		[]spark.KubeflowState{spark.KubeflowSubmitted, spark.KubeflowRunning, spark.KubeflowSucceeding, spark.KubeflowCompleted},
 		spark.KubeflowState(app.Value.State))}
-	owned := r.drivers.Linked(kube.Key{Namespace: key.Namespace, Name: string(app.UID)})
+	owned := r.drivers.Linked(control.Key{Namespace: key.Namespace, Name: string(app.UID)})
 	if len(owned) != 1 {
 		return s
 	}
 	pod, completed := owned[0], owned[0].Born
 	d := decide(app.Value, pod.Value, func(name string) bool {
-		configMap := r.configMaps.Get(kube.Key{Namespace: key.Namespace, Name: name})
+		configMap := r.configMaps.Get(control.Key{Namespace: key.Namespace, Name: name})
 		if configMap != nil && configMap.Born.After(completed) {
 			completed = configMap.Born
 		}
@@ -143,20 +143,20 @@ func (r *Reconciler) suspect(key kube.Key) repair.Suspicion {
 	return s
 }
 
-func (r *Reconciler) confirm(ctx context.Context, key kube.Key, s repair.Suspicion) (repair.Finding, error) {
+func (r *Reconciler) confirm(ctx context.Context, key control.Key, s repair.Suspicion) (repair.Finding, error) {
 	client := r.remedy.Client
 	var app object
 	if found, err := client.Application(ctx, spark.Kubeflow, key, &app); err != nil || !found || app.UID != s.UID {
 		return repair.Finding{Reason: "something else removed it"}, err
 	}
-	podKey := kube.Key{Namespace: key.Namespace, Name: s.Driver}
+	podKey := control.Key{Namespace: key.Namespace, Name: s.Driver}
 	pod, err := client.Pod(ctx, podKey)
 	// A new pod of the same name has not had its grace.
 	if cached := r.drivers.Get(podKey); pod == nil || cached == nil || cached.UID != pod.UID {
 		return repair.Finding{Reason: "its driver is gone"}, err
 	}
 	d := Decide(app.application(), pod, func(name string) bool {
-		configMap, readErr := client.Metadata(ctx, "configmaps", kube.Key{Namespace: key.Namespace, Name: name})
+		configMap, readErr := client.Metadata(ctx, "configmaps", control.Key{Namespace: key.Namespace, Name: name})
 		err = errors.Join(err, readErr)
 		return configMap != nil
 	}, r.options.Rules)

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 	"github.com/sparkgap/sparkgap/internal/remedy/journal"
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 	"github.com/sparkgap/sparkgap/internal/remedy/repair"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
@@ -49,10 +49,10 @@ type Options struct {
 type Reconciler struct {
 	options Options
 	remedy  *repair.Remedy
-	loop    *kube.Loop
+	loop    *control.Loop
 
-	apps    *kube.Mirror[*unstructured.Unstructured, application]
-	drivers *kube.Mirror[*corev1.Pod, seenDriver]
+	apps    *control.Mirror[*unstructured.Unstructured, application]
+	drivers *control.Mirror[*corev1.Pod, seenDriver]
 }
 
 type seenDriver struct {
@@ -62,7 +62,7 @@ type seenDriver struct {
 
 // New makes no request. Call either SetupWithManager or Once on the result.
 func New(config *rest.Config, options Options) (*Reconciler, error) {
-	client, err := kube.Connect(config)
+	client, err := control.Connect(config)
 	if err != nil {
 		return nil, err
 	}
@@ -91,42 +91,42 @@ func (r *Reconciler) Once(ctx context.Context, pod string) error {
 
 // Reconcile implements reconcile.Reconciler. The request names an application.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	return kube.Reconcile(ctx, request.NamespacedName, r.remedy.Step)
+	return control.Reconcile(ctx, request.NamespacedName, r.remedy.Step)
 }
 
-func (r *Reconciler) watch(client *kube.Client) {
-	r.apps = &kube.Mirror[*unstructured.Unstructured, application]{
+func (r *Reconciler) watch(client *control.Client) {
+	r.apps = &control.Mirror[*unstructured.Unstructured, application]{
 		Source: client.Applications(spark.Apache, r.options.Namespace),
 		Shrink: func(u *unstructured.Unstructured) (application, bool) {
 			var o object
-			err := kube.Decode(u, &o)
+			err := control.Decode(u, &o)
 			return o.application(), r.remedy.Journal.Failed(journal.OpRead, err) == nil
 		},
-		Changed: func(app *kube.Entry[application]) { r.loop.Enqueue(app.Key) },
+		Changed: func(app *control.Entry[application]) { r.loop.Enqueue(app.Key) },
 	}
-	r.drivers = &kube.Mirror[*corev1.Pod, seenDriver]{
+	r.drivers = &control.Mirror[*corev1.Pod, seenDriver]{
 		Source: client.Pods(r.options.Namespace, selector),
 		Shrink: func(pod *corev1.Pod) (seenDriver, bool) {
 			d := summarize(pod)
 			return seenDriver{d, time.Now()}, d.owner != ""
 		},
 		Links: func(d seenDriver) []string { return []string{string(d.owner)} },
-		Changed: func(pod *kube.Entry[seenDriver]) {
-			r.loop.Enqueue(kube.Key{Namespace: pod.Key.Namespace, Name: pod.Value.app})
+		Changed: func(pod *control.Entry[seenDriver]) {
+			r.loop.Enqueue(control.Key{Namespace: pod.Key.Namespace, Name: pod.Value.app})
 		},
 	}
-	r.loop = &kube.Loop{
-		Name: "observer", Reconciler: r, Mirrors: []kube.Filler{r.apps, r.drivers},
+	r.loop = &control.Loop{
+		Name: "observer", Reconciler: r, Mirrors: []control.Filler{r.apps, r.drivers},
 		Keys: r.apps.Keys, WatchFailed: r.remedy.Journal.WatchFailed,
 	}
 }
 
-func (r *Reconciler) suspect(key kube.Key) repair.Suspicion {
+func (r *Reconciler) suspect(key control.Key) repair.Suspicion {
 	app := r.apps.Get(key)
 	if app == nil {
 		return repair.Suspicion{}
 	}
-	owned := r.drivers.Linked(kube.Key{Namespace: key.Namespace, Name: string(app.UID)})
+	owned := r.drivers.Linked(control.Key{Namespace: key.Namespace, Name: string(app.UID)})
 	pods := make([]driver, len(owned))
 	for i, pod := range owned {
 		pods[i] = pod.Value.driver
@@ -148,7 +148,7 @@ func (r *Reconciler) suspect(key kube.Key) repair.Suspicion {
 
 // confirm reads the application first: the operator creates a driver before it says so, so the list that follows
 // cannot be too old to have the current one.
-func (r *Reconciler) confirm(ctx context.Context, key kube.Key, s repair.Suspicion) (repair.Finding, error) {
+func (r *Reconciler) confirm(ctx context.Context, key control.Key, s repair.Suspicion) (repair.Finding, error) {
 	client := r.remedy.Client
 	var app object
 	if found, err := client.Application(ctx, spark.Apache, key, &app); err != nil || !found || app.UID != s.UID {

@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 	"github.com/sparkgap/sparkgap/internal/remedy/journal"
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 )
 
 // Action is what is done to a wedged pod.
@@ -85,7 +85,7 @@ func (r *Reconciler) plan(action Action, read *snapshot, d Decision) (journal.Pl
 	data, err := json.Marshal(patch)
 	plan.Patch = data
 	plan.Write = func(ctx context.Context) error {
-		return r.client.PatchPod(ctx, kube.Key{Namespace: pod.Namespace, Name: pod.Name}, data)
+		return r.client.PatchPod(ctx, control.Key{Namespace: pod.Namespace, Name: pod.Name}, data)
 	}
 	return plan, err
 }

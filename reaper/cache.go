@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
@@ -20,7 +20,7 @@ type cachedPod struct {
 	succeeded bool
 }
 
-type podEntry = kube.Entry[cachedPod]
+type podEntry = control.Entry[cachedPod]
 
 func (r *Reconciler) shrink(pod *corev1.Pod) cachedPod {
 	_, kyuubi := pod.Labels[spark.LabelKyuubiTag]
@@ -62,7 +62,7 @@ func (r *Reconciler) watch() {
 	if r.options.Rules.OrphanedExecutors {
 		selector = spark.LabelRole + " in (" + spark.RoleDriver + "," + spark.RoleExecutor + ")"
 	}
-	r.pods = &kube.Mirror[*corev1.Pod, cachedPod]{
+	r.pods = &control.Mirror[*corev1.Pod, cachedPod]{
 		Source: r.client.Pods(r.options.Namespace, selector),
 		Shrink: func(pod *corev1.Pod) (cachedPod, bool) { return r.shrink(pod), true },
 		Carry:  recall,
@@ -71,18 +71,18 @@ func (r *Reconciler) watch() {
 			r.loop.Enqueue(pod.Key)
 			if pod.Value.drives != "" {
 				r.enqueueDependants(pod.Key)
-				r.enqueueDependants(kube.Key{Namespace: pod.Key.Namespace, Name: pod.Value.drives})
+				r.enqueueDependants(control.Key{Namespace: pod.Key.Namespace, Name: pod.Value.drives})
 			}
 		},
 	}
 	r.configMaps = r.client.SubmittedConfigMaps(r.options.Namespace, r.enqueueDependants)
-	r.loop = &kube.Loop{
-		Name: "reaper", Reconciler: r, Mirrors: []kube.Filler{r.pods, r.configMaps},
+	r.loop = &control.Loop{
+		Name: "reaper", Reconciler: r, Mirrors: []control.Filler{r.pods, r.configMaps},
 		Keys: r.pods.Keys, WatchFailed: r.journal.WatchFailed,
 	}
 }
 
-func (r *Reconciler) enqueueDependants(on kube.Key) {
+func (r *Reconciler) enqueueDependants(on control.Key) {
 	for _, pod := range r.pods.Linked(on) {
 		r.loop.Enqueue(pod.Key)
 	}
@@ -90,12 +90,12 @@ func (r *Reconciler) enqueueDependants(on kube.Key) {
 
 // cached answers from the mirrors. Secrets are not watched, and neither is an owner that is not labelled as a driver.
 func (r *Reconciler) cached(namespace string, ref Ref) Presence {
-	key := kube.Key{Namespace: namespace, Name: ref.Name}
+	key := control.Key{Namespace: namespace, Name: ref.Name}
 	switch ref.Kind {
 	case ConfigMap:
 		return presence(r.configMaps.Get(key) != nil)
 	case Driver:
-		return presence(len(r.pods.Linked(kube.Key{Namespace: namespace, Name: driverOf(ref.Name)})) > 0)
+		return presence(len(r.pods.Linked(control.Key{Namespace: namespace, Name: driverOf(ref.Name)})) > 0)
 	case Owner:
 		if owner := r.pods.Get(key); owner != nil {
 			return presence(owner.UID == ref.UID && owner.Value.protected != finished)

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 	"github.com/sparkgap/sparkgap/internal/remedy/journal"
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
@@ -57,7 +57,7 @@ func (r *Reconciler) read(ctx context.Context, cached *podEntry, around *surroun
 
 // live reads one Ref. Any answer but the object or "not found" is an error.
 func (r *Reconciler) live(ctx context.Context, namespace string, ref Ref) (bool, error) {
-	key := kube.Key{Namespace: namespace, Name: ref.Name}
+	key := control.Key{Namespace: namespace, Name: ref.Name}
 	switch ref.Kind {
 	case Owner:
 		owner, err := r.client.Pod(ctx, key)

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 )
 
 // note is what the reaper remembers of a suspect between two looks. Losing it costs time and nothing else.
@@ -32,7 +32,7 @@ func (r *Reconciler) noteOn(pod *podEntry) *note {
 	return n
 }
 
-func (r *Reconciler) forget(key kube.Key) {
+func (r *Reconciler) forget(key control.Key) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.notes, key)

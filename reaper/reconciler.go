@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 	"github.com/sparkgap/sparkgap/internal/remedy/journal"
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 )
 
 // Options configures a Reconciler.
@@ -41,17 +41,17 @@ type Options struct {
 // conditional on the UID and resource version that were read.
 type Reconciler struct {
 	options Options
-	client  *kube.Client
+	client  *control.Client
 	journal *journal.Journal
-	loop    *kube.Loop
+	loop    *control.Loop
 
-	pods       *kube.Mirror[*corev1.Pod, cachedPod]
-	configMaps *kube.Names
+	pods       *control.Mirror[*corev1.Pod, cachedPod]
+	configMaps *control.Names
 	// singlePass is set by Once, which cannot wait to see whether a state lasts.
 	singlePass bool
 
 	mu       sync.Mutex
-	notes    map[kube.Key]*note
+	notes    map[control.Key]*note
 	optedOut map[string]time.Time // namespaces, and until when to believe it
 }
 
@@ -65,11 +65,11 @@ func New(config *rest.Config, options Options) (*Reconciler, error) {
 			return nil, err
 		}
 	}
-	client, err := kube.Connect(config)
+	client, err := control.Connect(config)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reconciler{options: options, client: client, notes: map[kube.Key]*note{}, optedOut: map[string]time.Time{}}
+	r := &Reconciler{options: options, client: client, notes: map[control.Key]*note{}, optedOut: map[string]time.Time{}}
 	r.journal, err = journal.New("reaper", client, journal.Options{Apply: options.Apply, Audit: options.Audit, Limiter: options.Limiter},
 		string(MissingConfigMap), string(MissingSecret), string(OrphanedExecutor))
 	if err != nil {
@@ -92,7 +92,7 @@ func (r *Reconciler) Once(ctx context.Context, pod string) error {
 	if err := r.loop.Load(ctx); err != nil {
 		return err
 	}
-	keys := slices.DeleteFunc(r.pods.Keys(), func(key kube.Key) bool { return pod != "" && key.Name != pod })
+	keys := slices.DeleteFunc(r.pods.Keys(), func(key control.Key) bool { return pod != "" && key.Name != pod })
 	err := r.loop.Each(ctx, keys, r.journal.Throttled)
 	logger, wedged := log.FromContext(ctx), 0
 	for _, key := range keys {
@@ -112,7 +112,7 @@ func (r *Reconciler) Once(ctx context.Context, pod string) error {
 	return err
 }
 
-func (r *Reconciler) whyLeft(ctx context.Context, key kube.Key) string {
+func (r *Reconciler) whyLeft(ctx context.Context, key control.Key) string {
 	if r.namespaceOptedOut(key.Namespace) {
 		return string(namespaceOptedOut)
 	}
@@ -130,11 +130,11 @@ func (r *Reconciler) whyLeft(ctx context.Context, key kube.Key) string {
 
 // Reconcile implements reconcile.Reconciler. It makes no request for a pod that the cache shows to be in order.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	return kube.Reconcile(ctx, request.NamespacedName, r.step)
+	return control.Reconcile(ctx, request.NamespacedName, r.step)
 }
 
 // step returns when to look at the pod again even if nothing changes. Zero means never.
-func (r *Reconciler) step(ctx context.Context, key kube.Key) (time.Duration, error) {
+func (r *Reconciler) step(ctx context.Context, key control.Key) (time.Duration, error) {
 	pod := r.pods.Get(key)
 	if c := r.journal.Find(key); c != nil {
 		if pod == nil || pod.UID != c.UID {
@@ -187,14 +187,14 @@ func (r *Reconciler) resumed(c *journal.Case, pod cachedPod) bool {
 	return pod.marked == action
 }
 
-func (r *Reconciler) closeGone(key kube.Key, c *journal.Case) error {
+func (r *Reconciler) closeGone(key control.Key, c *journal.Case) error {
 	if c.Pending() == string(Delete) {
 		return r.journal.Close(key, journal.Cleared, "it is gone")
 	}
 	return r.journal.Close(key, journal.Closed, "something else removed it")
 }
 
-func (r *Reconciler) closeLeft(key kube.Key, pod cachedPod, d Decision) error {
+func (r *Reconciler) closeLeft(key control.Key, pod cachedPod, d Decision) error {
 	c := r.journal.Find(key)
 	if c == nil {
 		return nil

@@ -13,8 +13,8 @@ import (
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 	"github.com/sparkgap/sparkgap/internal/spark"
 	apache "github.com/sparkgap/sparkgap/internal/systems/apache/model"
 )
@@ -41,7 +41,7 @@ func (r *rig) setStatus(operator schema.GroupVersion, name, patch string) {
 func (r *rig) read(operator schema.GroupVersion, name string, into any) {
 	app, err := gt.Applications(r.dynamic, operator).Namespace(r.namespace).Get(r.ctx, name, metav1.GetOptions{})
 	r.Expect(err).NotTo(HaveOccurred())
-	r.Expect(kube.Decode(app, into)).To(Succeed())
+	r.Expect(control.Decode(app, into)).To(Succeed())
 }
 
 func (r *rig) kubeflowStatus(name string) spark.KubeflowStatus {

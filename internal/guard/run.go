@@ -20,7 +20,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 )
 
 func run(ctx context.Context, f flags, stdout, stderr io.Writer) error {
@@ -67,13 +67,13 @@ func newLogger(format string, w io.Writer) logr.Logger {
 
 // checkScope refuses a namespace or pod that does not exist, since a typo would otherwise look like a healthy cluster.
 func checkScope(ctx context.Context, config *rest.Config, f flags) error {
-	client, err := kube.Connect(config)
+	client, err := control.Connect(config)
 	if err != nil || f.namespace == "" {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, kube.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, control.Timeout)
 	defer cancel()
-	namespace, err := client.Metadata(ctx, "namespaces", kube.Key{Name: f.namespace})
+	namespace, err := client.Metadata(ctx, "namespaces", control.Key{Name: f.namespace})
 	switch {
 	case apierrors.IsForbidden(err):
 		return fmt.Errorf("%w; the guard needs get on the namespace to see whether it has opted out, and a Role can grant that", err)
@@ -84,7 +84,7 @@ func checkScope(ctx context.Context, config *rest.Config, f flags) error {
 	case f.pod == "":
 		return nil
 	}
-	pod, err := client.Pod(ctx, kube.Key{Namespace: f.namespace, Name: f.pod})
+	pod, err := client.Pod(ctx, control.Key{Namespace: f.namespace, Name: f.pod})
 	if err == nil && pod == nil {
 		return exit.Usagef("there is no pod %q in namespace %q: check the name, and -n", f.pod, f.namespace)
 	}

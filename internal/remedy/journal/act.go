@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 )
 
 // Plan is one write, with the evidence for it.
@@ -57,7 +57,7 @@ func (j *Journal) Act(ctx context.Context, c *Case, plan Plan) error {
 		if first {
 			_ = j.write(c, Record{Step: WriteFailed, Message: err.Error()}) // counted in the metrics; err matters more
 		}
-		if !kube.Overtaken(err) {
+		if !control.Overtaken(err) {
 			j.metrics.errors.WithLabelValues(string(OpWrite)).Inc()
 		}
 		return fmt.Errorf("%s: %w", plan.Action, err)

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 )
 
 // The default rate limit.
@@ -30,12 +30,12 @@ type Options struct {
 type Journal struct {
 	remedy  string
 	options Options
-	client  *kube.Client
+	client  *control.Client
 	metrics *metrics
 	writing sync.Mutex
 
 	mu    sync.Mutex // guards cases, and the fields of a Case that the metrics read
-	cases map[kube.Key]*Case
+	cases map[control.Key]*Case
 }
 
 // Case is an object that is past its grace and seems to need the remedy.
@@ -62,23 +62,23 @@ func (c *Case) Pending() string {
 	return ""
 }
 
-func (s Subject) key() kube.Key { return kube.Key{Namespace: s.Namespace, Name: s.Name} }
+func (s Subject) key() control.Key { return control.Key{Namespace: s.Namespace, Name: s.Name} }
 
 // New returns the journal of a remedy, whose cases have the given causes.
-func New(remedy string, client *kube.Client, options Options, causes ...string) (*Journal, error) {
+func New(remedy string, client *control.Client, options Options, causes ...string) (*Journal, error) {
 	if options.Audit == nil {
 		return nil, errors.New("no audit writer is set; pass io.Discard to do without an audit")
 	}
 	if options.Limiter == nil {
 		options.Limiter = rate.NewLimiter(DefaultRate, DefaultBurst)
 	}
-	j := &Journal{remedy: remedy, options: options, client: client, cases: map[kube.Key]*Case{}}
+	j := &Journal{remedy: remedy, options: options, client: client, cases: map[control.Key]*Case{}}
 	j.metrics = newMetrics(j, causes)
 	return j, nil
 }
 
 // Find returns the open case of this name, or nil.
-func (j *Journal) Find(key kube.Key) *Case {
+func (j *Journal) Find(key control.Key) *Case {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.cases[key]
@@ -106,7 +106,7 @@ func (j *Journal) Resume(c *Case, action string, pending bool) {
 }
 
 // Close ends the case of this name, if there is one. If the audit cannot be written, the case stays open.
-func (j *Journal) Close(key kube.Key, step Step, message string) error {
+func (j *Journal) Close(key control.Key, step Step, message string) error {
 	c := j.Find(key)
 	if c == nil {
 		return nil
@@ -142,7 +142,7 @@ func (j *Journal) Admit(c *Case) time.Duration {
 }
 
 // Throttled reports whether the case of this name is waiting for Admit.
-func (j *Journal) Throttled(key kube.Key) bool {
+func (j *Journal) Throttled(key control.Key) bool {
 	c := j.Find(key)
 	return c != nil && !c.slot.IsZero()
 }

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 )
 
 // Op is what failed.
@@ -37,7 +37,7 @@ func (j *Journal) WatchFailed() { j.metrics.errors.WithLabelValues(string(OpWatc
 // Publish serves the journal's metrics from controller-runtime's registry while mgr runs. That registry is global: of
 // two journals of the same remedy in one process, only the first is served.
 func (j *Journal) Publish(mgr manager.Manager) error {
-	return mgr.Add(kube.Everywhere(func(ctx context.Context) {
+	return mgr.Add(control.Everywhere(func(ctx context.Context) {
 		if err := ctrlmetrics.Registry.Register(j.metrics); err != nil {
 			mgr.GetLogger().Error(err, "Metrics are not served", "remedy", j.remedy)
 			return

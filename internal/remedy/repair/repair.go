@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sparkgap/sparkgap/internal/redact"
+	"github.com/sparkgap/sparkgap/internal/remedy/control"
 	"github.com/sparkgap/sparkgap/internal/remedy/journal"
-	"github.com/sparkgap/sparkgap/internal/remedy/kube"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
@@ -44,7 +44,7 @@ type Finding struct {
 
 // Remedy is one kind of repair.
 type Remedy struct {
-	Client  *kube.Client
+	Client  *control.Client
 	Journal *journal.Journal
 	Version schema.GroupVersion
 	// Cause, Action and EventReason name the repair in the audit, the metrics and the Event.
@@ -52,12 +52,12 @@ type Remedy struct {
 	// Grace sets how often a suspicion that live reads did not bear out is checked again, between 1s and a minute.
 	Grace time.Duration
 
-	Suspect func(kube.Key) Suspicion
-	Confirm func(context.Context, kube.Key, Suspicion) (Finding, error)
+	Suspect func(control.Key) Suspicion
+	Confirm func(context.Context, control.Key, Suspicion) (Finding, error)
 }
 
-// Step is the step of kube.Reconcile.
-func (r *Remedy) Step(ctx context.Context, key kube.Key) (time.Duration, error) {
+// Step is the step of control.Reconcile.
+func (r *Remedy) Step(ctx context.Context, key control.Key) (time.Duration, error) {
 	s := r.Suspect(key)
 	if c := r.Journal.Find(key); c != nil && c.UID != s.UID {
 		if err := r.Journal.Close(key, journal.Closed, "something else removed it"); err != nil {
@@ -91,7 +91,7 @@ func (r *Remedy) Step(ctx context.Context, key kube.Key) (time.Duration, error) 
 	return 0, r.act(ctx, key, c, found)
 }
 
-func (r *Remedy) confirm(ctx context.Context, key kube.Key, s Suspicion) (Finding, error) {
+func (r *Remedy) confirm(ctx context.Context, key control.Key, s Suspicion) (Finding, error) {
 	annotations, err := r.Client.NamespaceAnnotations(ctx, key.Namespace)
 	if err != nil || spark.OptedOut(annotations) {
 		return Finding{Reason: "its namespace has the annotation " + spark.AnnotationIgnore}, err
@@ -99,7 +99,7 @@ func (r *Remedy) confirm(ctx context.Context, key kube.Key, s Suspicion) (Findin
 	return r.Confirm(ctx, key, s)
 }
 
-func (r *Remedy) act(ctx context.Context, key kube.Key, c *journal.Case, found Finding) error {
+func (r *Remedy) act(ctx context.Context, key control.Key, c *journal.Case, found Finding) error {
 	version := found.Application.GetResourceVersion()
 	patch, err := json.Marshal(struct {
 		Metadata metav1.ObjectMeta `json:"metadata"`
@@ -128,11 +128,11 @@ func (r *Remedy) act(ctx context.Context, key kube.Key, c *journal.Case, found F
 }
 
 // Once makes a single pass over all applications or, given a pod's name, over the one that disagrees with that pod.
-func (r *Remedy) Once(ctx context.Context, loop *kube.Loop, pod string) error {
+func (r *Remedy) Once(ctx context.Context, loop *control.Loop, pod string) error {
 	if err := loop.Load(ctx); err != nil {
 		return err
 	}
-	keys := slices.DeleteFunc(loop.Keys(), func(key kube.Key) bool { return pod != "" && r.Suspect(key).Driver != pod })
+	keys := slices.DeleteFunc(loop.Keys(), func(key control.Key) bool { return pod != "" && r.Suspect(key).Driver != pod })
 	err := loop.Each(ctx, keys, r.Journal.Throttled)
 	log.FromContext(ctx).Info("Finished one pass", "applications", len(keys))
 	return err

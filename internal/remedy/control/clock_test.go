@@ -1,4 +1,4 @@
-package kube
+package control
 
 import (
 	"math/rand/v2"

@@ -1,6 +1,6 @@
-// Package kube is how the remedies reach the API server: live reads, writes that are never retried behind the caller's
+// Package control is how the remedies reach the API server: live reads, writes that are never retried behind the caller's
 // back, and mirrors that keep a few fields of each watched object.
-package kube
+package control
 
 import (
 	"context"
