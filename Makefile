@@ -23,7 +23,7 @@ SPARK_FLAG = $(if $(SPARK),--spark $(SPARK))
 RUN = bin/sparkgap run $(if $(CLUSTER),--cluster $(CLUSTER)) $(SPARK_FLAG) $(ARGS)
 
 .NOTPARALLEL:
-.PHONY: scenario catalog preflight build unit test test-real test-upstream test-crd test-chaos-mesh lint generate bench bench-harness \
+.PHONY: scenario catalog preflight build unit test test-real test-upstream test-chaos-mesh lint generate bench bench-harness \
 	bench-explore bench-reaper kind-image need-kind-image dist image clean
 
 scenario: preflight build
@@ -61,10 +61,6 @@ test-real: build bin/tools/helm bin/tools/kubectl need-kind-image
 	bin/sparkgap fetch lost-status-write
 	$(GO_TEST) -tags real -run $(REAL_NAMES) -skip 'OnKind$$' ./test/explore/ $(filter-out ./test/explore/,$(sort $(dir $(REAL_FILES))))
 	$(KIND_TEST) -p 1 -tags real -run 'OnKind$$' $(sort $(dir $(shell grep -l '^func Test.*OnKind' $(REAL_FILES))))
-
-test-crd: build
-	@test -f '$(CRD)' || { echo "Name the Apache operator's CRD file: make test-crd CRD=path" >&2; exit 2; }
-	SPARKGAP_CRD='$(abspath $(CRD))' $(GO_TEST) -tags crd -run TestRealCRD ./observer
 
 # docs/real-programs.md names the variables.
 test-upstream: build

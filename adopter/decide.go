@@ -63,63 +63,102 @@ func Decide(app Application, pod *corev1.Pod, exists func(configMap string) bool
 
 // driver is all that the decision needs from a pod.
 type driver struct {
-	namespace, name, app, submissionID string
-	owner                              types.UID
-	created                            time.Time
-	configMaps                         []string
-	labelled, held, finished           bool
+	namespace, name string
+	created         time.Time
+	owner           types.UID
+	configMaps      []string
+
+	// app and submissionID are from its labels. labelled is set if it has all those that the operator gives a driver.
+	app, submissionID string
+	labelled          bool
+
+	held, finished bool
 }
 
 func summarize(pod *corev1.Pod) driver {
-	d := driver{
-		namespace: pod.Namespace, name: pod.Name, created: pod.CreationTimestamp.Time,
-		app: pod.Labels[spark.LabelKubeflowApp], submissionID: pod.Labels[spark.LabelKubeflowSubmissionID],
-		configMaps: spark.SubmittedConfigMaps(pod),
-		held:       pod.DeletionTimestamp != nil || spark.OptedOut(pod.Annotations),
-		finished:   pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
-	}
-	_, d.owner = repair.Owner(pod, spark.Kubeflow)
-	d.labelled = pod.Labels[spark.LabelRole] == spark.RoleDriver && pod.Labels[spark.LabelKubeflowLaunched] == "true" && d.submissionID != ""
+	_, owner := repair.Owner(pod, spark.KubeflowDialect)
+
+	submissionID := pod.Labels[spark.LabelKubeflowSubmissionID]
+	isDriver := pod.Labels[spark.LabelRole] == spark.RoleDriver
+	launched := pod.Labels[spark.LabelKubeflowLaunched] == "true"
+
 	// A sidecar can keep the pod Running after Spark has exited.
-	d.finished = d.finished || spark.ContainerStatus(pod).State.Terminated != nil
-	return d
+	terminal := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	exited := spark.ContainerStatus(pod).State.Terminated != nil
+
+	return driver{
+		namespace:    pod.Namespace,
+		name:         pod.Name,
+		created:      pod.CreationTimestamp.Time,
+		owner:        owner,
+		configMaps:   spark.SubmittedConfigMaps(pod),
+		app:          pod.Labels[spark.LabelKubeflowApp],
+		submissionID: submissionID,
+		labelled:     isDriver && launched && submissionID != "",
+		held:         pod.DeletionTimestamp != nil || spark.OptedOut(pod.Annotations),
+		finished:     terminal || exited,
+	}
 }
 
 func decide(app Application, pod driver, exists func(string) bool, rules Rules) Decision {
-	state := spark.KubeflowState(app.State)
-	duplicate := (state == spark.KubeflowFailed || state == spark.KubeflowSubmissionFailed) && strings.Contains(app.ErrorMessage, alreadyExists)
-	refusal := ""
-	switch {
-	case state != spark.KubeflowNew && !duplicate:
-		refusal = fmt.Sprintf("the application is %q", app.State)
-	case duplicate && !rules.RepairFailed:
-		refusal = "the application has already failed, and repairing it was not asked for"
-	case app.Held:
-		refusal = "the application is being deleted, is suspended or has opted out"
-	case app.UID == "" || pod.owner != app.UID || pod.namespace != app.Namespace:
-		refusal = "the pod does not belong to this application's UID"
-	case !pod.labelled || pod.app != app.Name:
-		refusal = "the pod lacks the labels of this application's driver"
-	case pod.held:
-		refusal = "the pod is being deleted or has opted out"
-	case duplicate && pod.finished:
-		refusal = "the application has failed and its driver no longer lives"
-	case len(pod.configMaps) == 0 || slices.ContainsFunc(pod.configMaps, func(name string) bool { return !exists(name) }):
-		refusal = "the submission is not known to be complete"
+	if reason := refusal(app, pod, exists, rules); reason != "" {
+		return Decision{Reason: reason}
 	}
-	if refusal != "" {
-		return Decision{Reason: refusal}
-	}
+
 	submission := Submission{
-		PodName: pod.name, SubmissionID: pod.submissionID, Time: pod.created,
-		SubmissionAttempts: app.SubmissionAttempts + 1, ExecutionAttempts: app.ExecutionAttempts + 1,
+		PodName:            pod.name,
+		SubmissionID:       pod.submissionID,
+		Time:               pod.created,
+		SubmissionAttempts: app.SubmissionAttempts + 1,
+		ExecutionAttempts:  app.ExecutionAttempts + 1,
 	}
-	if duplicate {
+	if failedAsDuplicate(app) {
 		// The attempt that the operator counted stands for the one that it lost.
 		submission.SubmissionAttempts = max(app.SubmissionAttempts, 1)
 	}
+
 	return Decision{
-		Adopt: true, Submission: submission,
-		Reason: fmt.Sprintf("driver %q was completely submitted, and the status does not say so", pod.name),
+		Adopt:      true,
+		Reason:     fmt.Sprintf("driver %q was completely submitted, and the status does not say so", pod.name),
+		Submission: submission,
 	}
+}
+
+// refusal returns why app may not adopt pod, or "" if it may.
+func refusal(app Application, pod driver, exists func(string) bool, rules Rules) string {
+	isNew := spark.KubeflowState(app.State) == spark.KubeflowNew
+	duplicate := failedAsDuplicate(app)
+	owned := app.UID != "" && pod.owner == app.UID && pod.namespace == app.Namespace
+	missing := func(configMap string) bool { return !exists(configMap) }
+
+	switch {
+	case !isNew && !duplicate:
+		return fmt.Sprintf("the application is %q", app.State)
+	case duplicate && !rules.RepairFailed:
+		return "the application has already failed, and repairing it was not asked for"
+	case app.Held:
+		return "the application is being deleted, is suspended or has opted out"
+
+	case !owned:
+		return "the pod does not belong to this application's UID"
+	case !pod.labelled || pod.app != app.Name:
+		return "the pod lacks the labels of this application's driver"
+	case pod.held:
+		return "the pod is being deleted or has opted out"
+	case duplicate && pod.finished:
+		return "the application has failed and its driver no longer lives"
+
+	case len(pod.configMaps) == 0 || slices.ContainsFunc(pod.configMaps, missing):
+		return "the submission is not known to be complete"
+	default:
+		return ""
+	}
+}
+
+// failedAsDuplicate reports whether the operator submitted app a second time, and failed it for that.
+func failedAsDuplicate(app Application) bool {
+	state := spark.KubeflowState(app.State)
+	failed := state == spark.KubeflowFailed || state == spark.KubeflowSubmissionFailed
+
+	return failed && strings.Contains(app.ErrorMessage, alreadyExists)
 }

@@ -20,14 +20,28 @@ type world struct {
 }
 
 func (w *world) failAsDuplicate() {
-	w.app.State, w.app.ErrorMessage, w.app.SubmissionAttempts = "FAILED", "failed to run spark-submit: driver pod already exist", 1
+	w.app.State = "FAILED"
+	w.app.ErrorMessage = "failed to run spark-submit: driver pod already exist"
+	w.app.SubmissionAttempts = 1
 	w.rules.RepairFailed = true
 }
 
+func (w *world) exit(container string) {
+	exited := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}
+	w.pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: container, State: exited}}
+}
+
 func decide(change func(*world)) adopter.Decision {
-	w := world{app: adopter.Application{Name: "etl", UID: "uid"}, pod: gt.Driver("etl-driver", gt.Of(spark.Kubeflow, "etl", "uid")), complete: true}
+	pod := gt.Driver("etl-driver",
+		gt.Of(spark.KubeflowDialect, "etl", "uid"),
+		gt.Label(spark.LabelKubeflowLaunched, "true"),
+		gt.Label(spark.LabelKubeflowSubmissionID, "submission-of-etl-driver"))
+
+	w := world{app: adopter.Application{Name: "etl", UID: "uid"}, pod: pod, complete: true}
 	change(&w)
-	return adopter.Decide(w.app, w.pod, func(name string) bool { return w.complete && name == gt.ConfMap("etl-driver") }, w.rules)
+
+	exists := func(name string) bool { return w.complete && name == gt.ConfMap("etl-driver") }
+	return adopter.Decide(w.app, w.pod, exists, w.rules)
 }
 
 func TestAdopts(t *testing.T) {
@@ -63,11 +77,11 @@ func TestRefuses(t *testing.T) {
 		"a repair after a renamed container's exit": func(w *world) {
 			w.failAsDuplicate()
 			w.pod.Spec.Containers[0].Name = "from-a-template"
-			w.pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "from-a-template", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}}}
+			w.exit("from-a-template")
 		},
 		"a repair with only a sidecar left": func(w *world) {
 			w.failAsDuplicate()
-			w.pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: spark.DriverContainer, State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}}}
+			w.exit(spark.DriverContainer)
 		},
 	} {
 		NewWithT(t).Expect(decide(change)).To(And(HaveField("Adopt", false), HaveField("Reason", Not(BeEmpty()))), name)

@@ -1,6 +1,7 @@
 package adopter
 
 import (
+	"encoding/json"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,11 +21,15 @@ type object struct {
 
 func (o *object) application() Application {
 	app := Application{
-		Namespace: o.Namespace, Name: o.Name, UID: o.UID,
+		Namespace:          o.Namespace,
+		Name:               o.Name,
+		UID:                o.UID,
 		Held:               o.DeletionTimestamp != nil || o.Spec.Suspend || spark.OptedOut(o.Annotations),
 		State:              string(o.Status.ApplicationState.State),
-		SubmissionAttempts: o.Status.SubmissionAttempts, ExecutionAttempts: o.Status.ExecutionAttempts,
+		SubmissionAttempts: o.Status.SubmissionAttempts,
+		ExecutionAttempts:  o.Status.ExecutionAttempts,
 	}
+
 	// A message can be a whole stack trace, and is kept for every application.
 	if strings.Contains(o.Status.ApplicationState.ErrorMessage, alreadyExists) {
 		app.ErrorMessage = alreadyExists
@@ -32,7 +37,13 @@ func (o *object) application() Application {
 	return app
 }
 
-// statusPatch is a JSON merge patch, in which the nil pointers remove what a failure left.
+// applicationPatch is a JSON merge patch. The server takes its resource version as a precondition.
+type applicationPatch struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Status   statusPatch       `json:"status"`
+}
+
+// statusPatch has nil pointers, which remove what a failure left.
 type statusPatch struct {
 	ApplicationState struct {
 		State        spark.KubeflowState `json:"state"`
@@ -46,12 +57,16 @@ type statusPatch struct {
 	TerminationTime           *metav1.Time             `json:"terminationTime"`
 }
 
-func (s Submission) patch() statusPatch {
-	patch := statusPatch{
-		DriverInfo: spark.KubeflowDriverInfo{PodName: s.PodName}, SubmissionID: s.SubmissionID,
-		SubmissionAttempts: s.SubmissionAttempts, ExecutionAttempts: s.ExecutionAttempts,
+// patch records the submission in this version of an application.
+func (s Submission) patch(resourceVersion string) ([]byte, error) {
+	status := statusPatch{
+		DriverInfo:                spark.KubeflowDriverInfo{PodName: s.PodName},
+		SubmissionID:              s.SubmissionID,
+		SubmissionAttempts:        s.SubmissionAttempts,
+		ExecutionAttempts:         s.ExecutionAttempts,
 		LastSubmissionAttemptTime: metav1.NewTime(s.Time),
 	}
-	patch.ApplicationState.State = spark.KubeflowSubmitted
-	return patch
+	status.ApplicationState.State = spark.KubeflowSubmitted
+
+	return json.Marshal(applicationPatch{Metadata: metav1.ObjectMeta{ResourceVersion: resourceVersion}, Status: status})
 }

@@ -2,13 +2,11 @@ package observer
 
 import (
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
 	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
-	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
 func TestObserve(t *testing.T) {
@@ -17,9 +15,12 @@ func TestObserve(t *testing.T) {
 		pod := gt.Driver("etl", role)
 		main := pod.Spec.Containers[0].Name
 		exited := func(name string, code int32) []corev1.ContainerStatus {
-			return []corev1.ContainerStatus{{Name: name, State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}}}}
+			state := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}}
+			return []corev1.ContainerStatus{{Name: name, State: state}}
 		}
-		creating := []corev1.ContainerStatus{{Name: main, State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{}}}}
+		waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{}}
+		creating := []corev1.ContainerStatus{{Name: main, State: waiting}}
+
 		for name, test := range map[string]struct {
 			status corev1.PodStatus
 			want   string
@@ -38,6 +39,7 @@ func TestObserve(t *testing.T) {
 			pod.Status = test.status
 			NewWithT(t).Expect(Observe(pod).Outcome.ApplicationState()).To(Equal(test.want), "%s: %s", main, name)
 		}
+
 		pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
 		pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: exited(main, 1)}
 		NewWithT(t).Expect(Observe(pod).Outcome).To(Equal(NotEnded), "the kubelet will restart it")
@@ -56,28 +58,4 @@ func TestASidecarsExitIsNotTheDrivers(t *testing.T) {
 	g.Expect(Observe(pod).Outcome).To(Equal(NotEnded))
 	pod.Status.ContainerStatuses[0].Name = "from-a-template"
 	g.Expect(Observe(pod).Outcome).To(Equal(Failed))
-}
-
-func TestOnlyTheCurrentDriverCounts(t *testing.T) {
-	restart := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	app := application{name: "etl", uid: "uid", state: spark.ApacheDriverRequested, attempt: 1, restarted: restart}
-	failed := func(name string, after time.Duration) driver {
-		return driver{Observation: Observation{Outcome: Failed}, name: name, owner: "uid", created: restart.Add(after)}
-	}
-	foreign := failed("etl-1-driver", time.Minute)
-	foreign.owner = "earlier"
-	for name, test := range map[string]struct {
-		pods []driver
-		want int
-	}{
-		"this attempt's":           {[]driver{failed("etl-0-driver", -time.Minute), failed("etl-1-driver", 0)}, 1},
-		"an earlier attempt's":     {[]driver{failed("etl-0-driver", -time.Minute)}, -1},
-		"custom name, new":         {[]driver{failed("custom", time.Minute)}, 0},
-		"custom name, old":         {[]driver{failed("custom", -time.Minute)}, -1},
-		"another still lives":      {[]driver{failed("etl-1-driver", 0), {name: "custom", owner: "uid"}}, -1},
-		"an earlier application's": {[]driver{foreign}, -1},
-	} {
-		got, _ := app.endedDriver(test.pods)
-		NewWithT(t).Expect(got).To(Equal(test.want), name)
-	}
 }

@@ -2,7 +2,6 @@ package observer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -10,7 +9,7 @@ import (
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -21,15 +20,13 @@ import (
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
-const (
-	cause    = "unobserved-driver-end"
-	selector = spark.LabelRole + "=" + spark.RoleDriver + "," + spark.LabelApacheApp
-)
+const leftToTheTimeout = "its restart policy is " + onInfrastructureFailure + ", under which the operator retries " +
+	"after the driver's start timeout but not after a failed driver, so a repair would cost the job its retry"
 
 // Options configures a Reconciler.
 type Options struct {
-	// Grace is how long the operator is given to record an end that it can see. A driver that ended without container
-	// statuses is recorded at once.
+	// Grace sets how often a driver that was left alone is looked at again, between a second and a minute. It does not
+	// delay a repair: the operator cannot see such an end, however long it is given.
 	Grace time.Duration
 	// Namespace is the one to watch. Empty means all.
 	Namespace string
@@ -41,130 +38,145 @@ type Options struct {
 	Limiter *rate.Limiter
 }
 
-// Reconciler moves an application to the state that its driver's end calls for, on condition that the application has
-// not changed since it was read. It never writes to a pod; clean-up and restarts stay with the operator.
+// Reconciler adds one terminated container status to a driver that has ended without any, on condition that the pod
+// has not changed since it was read. The operator then sees the end, and cleans up and retries by its own policy.
 //
-// The Java operator works from a copy of each status in its own memory, so a running one may not act on the repair
-// until it restarts, and may write over it.
+// It never writes to an application: the operator works from a copy of each status in its own memory, and would not
+// notice.
 type Reconciler struct {
-	options Options
-	remedy  *repair.Remedy
-	loop    *control.Loop
-
-	apps    *control.Mirror[*unstructured.Unstructured, application]
-	drivers *control.Mirror[*corev1.Pod, seenDriver]
+	remedy  *repair.Remedy[object, application]
+	drivers *control.Mirror[*corev1.Pod, cachedDriver]
 }
 
-type seenDriver struct {
+type cachedDriver struct {
 	driver
+	// seen is when this version of the pod arrived.
 	seen time.Time
 }
 
 // New makes no request. Call either SetupWithManager or Once on the result.
 func New(config *rest.Config, options Options) (*Reconciler, error) {
-	client, err := control.Connect(config)
+	r := &Reconciler{}
+	rule := repair.Rule[object, application]{
+		Name:          "observer",
+		Cause:         "unobserved-driver-end",
+		Action:        "record-end",
+		EventReason:   "DriverEnded",
+		Operator:      spark.ApacheDialect,
+		NeedsOperator: true,
+		Summarize:     (*object).application,
+		Suspect:       r.suspect,
+		Confirm:       r.confirm,
+	}
+
+	remedy, err := repair.New(config, rule, repair.Options{
+		Journal:   journal.Options{Apply: options.Apply, Audit: options.Audit, Limiter: options.Limiter},
+		Namespace: options.Namespace,
+		Grace:     options.Grace,
+	})
 	if err != nil {
 		return nil, err
 	}
-	j, err := journal.New("observer", client, journal.Options{Apply: options.Apply, Audit: options.Audit, Limiter: options.Limiter}, cause)
-	if err != nil {
-		return nil, err
-	}
-	r := &Reconciler{options: options}
-	r.remedy = &repair.Remedy{
-		Client: client, Journal: j, Version: spark.Apache, Grace: options.Grace,
-		Cause: cause, Action: "record-end", EventReason: "DriverEnded", Suspect: r.suspect, Confirm: r.confirm,
-	}
-	r.watch(client)
+
+	r.remedy = remedy
+	r.addMirror()
 	return r, nil
 }
 
 // SetupWithManager checks that applications and pods can be listed, and adds the observer to mgr.
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
-	return errors.Join(r.loop.Setup(ctx, mgr), r.remedy.Journal.Publish(mgr))
+	return r.remedy.Setup(ctx, mgr)
 }
 
-// Once makes a single pass over all applications or, given a name, over the one with that driver pod.
+// Once makes a single pass over all applications or, given a name, over the one with that driver pod. It does not wait
+// for the operator to act on a repair.
 func (r *Reconciler) Once(ctx context.Context, pod string) error {
-	return r.remedy.Once(ctx, r.loop, pod)
+	return r.remedy.Once(ctx, pod)
 }
 
 // Reconcile implements reconcile.Reconciler. The request names an application.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	return control.Reconcile(ctx, request.NamespacedName, r.remedy.Step)
+	return r.remedy.Loop.Reconcile(ctx, request)
 }
 
-func (r *Reconciler) watch(client *control.Client) {
-	r.apps = &control.Mirror[*unstructured.Unstructured, application]{
-		Source: client.Applications(spark.Apache, r.options.Namespace),
-		Shrink: func(u *unstructured.Unstructured) (application, bool) {
-			var o object
-			err := control.Decode(u, &o)
-			return o.application(), r.remedy.Journal.Failed(journal.OpRead, err) == nil
-		},
-		Changed: func(app *control.Entry[application]) { r.loop.Enqueue(app.Key) },
-	}
-	r.drivers = &control.Mirror[*corev1.Pod, seenDriver]{
-		Source: client.Pods(r.options.Namespace, selector),
-		Shrink: func(pod *corev1.Pod) (seenDriver, bool) {
+func (r *Reconciler) addMirror() {
+	loop := r.remedy.Loop
+
+	r.drivers = &control.Mirror[*corev1.Pod, cachedDriver]{
+		Source: r.remedy.Drivers(),
+		Shrink: func(pod *corev1.Pod) (cachedDriver, bool) {
 			d := summarize(pod)
-			return seenDriver{d, time.Now()}, d.owner != ""
+			return cachedDriver{driver: d, seen: time.Now()}, d.owner != ""
 		},
-		Links: func(d seenDriver) []string { return []string{string(d.owner)} },
-		Changed: func(pod *control.Entry[seenDriver]) {
-			r.loop.Enqueue(control.Key{Namespace: pod.Key.Namespace, Name: pod.Value.app})
+		Links: func(d cachedDriver) []string { return []string{string(d.owner)} },
+		Changed: func(pod *control.Entry[cachedDriver]) {
+			loop.Enqueue(control.Key{Namespace: pod.Key.Namespace, Name: pod.Value.app})
 		},
 	}
-	r.loop = &control.Loop{
-		Name: "observer", Reconciler: r, Mirrors: []control.Filler{r.apps, r.drivers},
-		Keys: r.apps.Keys, WatchFailed: r.remedy.Journal.WatchFailed,
-	}
+
+	loop.Mirrors = append(loop.Mirrors, r.drivers)
 }
 
-func (r *Reconciler) suspect(key control.Key) repair.Suspicion {
-	app := r.apps.Get(key)
-	if app == nil {
-		return repair.Suspicion{}
-	}
-	owned := r.drivers.Linked(control.Key{Namespace: key.Namespace, Name: string(app.UID)})
-	pods := make([]driver, len(owned))
+func (r *Reconciler) suspect(app *control.Entry[application]) repair.Suspicion {
+	owned := r.drivers.Linked(control.Key{Namespace: app.Key.Namespace, Name: string(app.UID)})
+	drivers := make([]driver, len(owned))
 	for i, pod := range owned {
-		pods[i] = pod.Value.driver
+		drivers[i] = pod.Value.driver
 	}
-	i, reason := app.Value.endedDriver(pods)
-	if i < 0 {
-		return repair.Suspicion{UID: app.UID, Reason: reason, Recovered: app.Value.told}
+
+	index, reason := app.Value.missedDriver(drivers)
+	suspicion := repair.Suspicion{Attempt: app.Value.attempt, Progress: app.Value.progress, Reason: reason}
+	if index == noDriver {
+		return suspicion
 	}
-	pod := owned[i].Value
-	due := pod.seen
-	if !pod.invisible {
-		if !pod.exited.IsZero() && pod.exited.Add(time.Second).Before(due) {
-			due = pod.exited.Add(time.Second)
-		}
-		due = due.Add(r.options.Grace)
-	}
-	return repair.Suspicion{UID: app.UID, Driver: pod.name, Due: due}
+
+	missed := owned[index].Value
+	suspicion.Driver = missed.name
+	suspicion.Due = missed.seen
+	suspicion.Written = missed.repaired
+	return suspicion
 }
 
-// confirm reads the application first: the operator creates a driver before it says so, so the list that follows
-// cannot be too old to have the current one.
-func (r *Reconciler) confirm(ctx context.Context, key control.Key, s repair.Suspicion) (repair.Finding, error) {
+// confirm lists the drivers after the application was read. The operator creates a driver before it says so, so the
+// list cannot be too old to have the current one.
+func (r *Reconciler) confirm(ctx context.Context, live *object, _ repair.Suspicion) (repair.Finding, error) {
 	client := r.remedy.Client
-	var app object
-	if found, err := client.Application(ctx, spark.Apache, key, &app); err != nil || !found || app.UID != s.UID {
-		return repair.Finding{Reason: "something else removed it"}, err
-	}
-	list, err := client.Core.Pods(key.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector + "=" + key.Name})
+
+	selector := labels.Set{spark.LabelRole: spark.RoleDriver, spark.LabelApacheApp: live.Name}
+	pods, err := client.Core.Pods(live.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
 		return repair.Finding{}, fmt.Errorf("list the application's drivers: %w", err)
 	}
-	pods := make([]driver, len(list.Items))
-	for i := range list.Items {
-		pods[i] = summarize(&list.Items[i])
+
+	drivers := make([]driver, len(pods.Items))
+	for i := range pods.Items {
+		drivers[i] = summarize(&pods.Items[i])
 	}
-	i, reason := app.application().endedDriver(pods)
-	if i < 0 {
+
+	app := live.application()
+	index, reason := app.missedDriver(drivers)
+	switch {
+	case index == noDriver:
 		return repair.Finding{Reason: reason}, nil
+	case drivers[index].repaired:
+		return repair.Finding{Reason: "its driver has been repaired already"}, nil
+	case app.awaitsTimeout:
+		return repair.Finding{Reason: leftToTheTimeout}, nil
 	}
-	return repair.Finding{Reason: reason, Status: app.transition(pods[i], time.Now()), Application: &app, Driver: &list.Items[i]}, nil
+
+	pod := &pods.Items[index]
+	patch, err := repairPatch(pod)
+	if err != nil {
+		return repair.Finding{}, err
+	}
+
+	return repair.Finding{
+		Reason:          reason,
+		Patch:           patch,
+		ResourceVersion: pod.ResourceVersion,
+		Driver:          pod,
+		Write: func(ctx context.Context) error {
+			return client.PatchPodStatus(ctx, control.Key{Namespace: pod.Namespace, Name: pod.Name}, fieldManager, patch)
+		},
+	}, nil
 }

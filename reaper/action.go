@@ -46,8 +46,12 @@ func (r *Reconciler) actionFor(pod cachedPod) Action {
 	}
 }
 
+// markOf returns the action that the pod shows to have been taken, if any.
 func markOf(pod *corev1.Pod) Action {
-	switch mark, deadline := Action(pod.Annotations[annotationAction]), pod.Spec.ActiveDeadlineSeconds; {
+	mark := Action(pod.Annotations[annotationAction])
+	deadline := pod.Spec.ActiveDeadlineSeconds
+
+	switch {
 	case mark == Annotate:
 		return Annotate
 	case mark == Fail && deadline != nil && *deadline == shortestDeadline:
@@ -65,27 +69,64 @@ type podPatch struct {
 	} `json:"spec,omitzero"`
 }
 
-func (r *Reconciler) plan(action Action, read *snapshot, d Decision) (journal.Plan, error) {
-	pod := read.pod
-	plan := journal.Plan{
-		Action: string(action), Message: d.Reason, EventReason: "Wedged", ResourceVersion: pod.ResourceVersion,
-		Delayed: action != Annotate, Pod: read.redactedPod, Events: read.redactedEvents,
-	}
-	if action == Delete {
-		plan.Write = func(ctx context.Context) error { return r.client.DeletePod(ctx, pod) }
-		return plan, nil
-	}
+// markPatch carries out Annotate or Fail on this version of the pod.
+func markPatch(action Action, pod *corev1.Pod, reason string) ([]byte, error) {
 	patch := podPatch{Metadata: metav1.ObjectMeta{
-		UID: pod.UID, ResourceVersion: pod.ResourceVersion,
-		Annotations: map[string]string{annotationAction: string(action), annotationWedged: d.Reason},
+		UID:             pod.UID,
+		ResourceVersion: pod.ResourceVersion,
+		Annotations:     map[string]string{annotationAction: string(action), annotationWedged: reason},
 	}}
 	if action == Fail {
 		patch.Spec.ActiveDeadlineSeconds = shortestDeadline
 	}
-	data, err := json.Marshal(patch)
-	plan.Patch = data
-	plan.Write = func(ctx context.Context) error {
-		return r.client.PatchPod(ctx, control.Key{Namespace: pod.Namespace, Name: pod.Name}, data)
+
+	return json.Marshal(patch)
+}
+
+func (r *Reconciler) plan(action Action, pod *corev1.Pod, events []corev1.Event, reason string) (journal.Plan, error) {
+	plan := journal.Plan{
+		Action:          string(action),
+		Message:         reason,
+		EventReason:     "Wedged",
+		ResourceVersion: pod.ResourceVersion,
+		Delayed:         action != Annotate,
 	}
-	return plan, err
+	if err := addEvidence(&plan, *pod, events); err != nil {
+		return journal.Plan{}, err
+	}
+
+	if action == Delete {
+		plan.Write = func(ctx context.Context) error { return r.client.DeletePod(ctx, pod) }
+		return plan, nil
+	}
+
+	patch, err := markPatch(action, pod, reason)
+	if err != nil {
+		return journal.Plan{}, err
+	}
+
+	key := control.Key{Namespace: pod.Namespace, Name: pod.Name}
+	plan.Patch = patch
+	plan.Write = func(ctx context.Context) error { return r.client.PatchPod(ctx, key, patch) }
+	return plan, nil
+}
+
+func addEvidence(plan *journal.Plan, pod corev1.Pod, events []corev1.Event) error {
+	// A typed client leaves these out.
+	pod.APIVersion, pod.Kind = "v1", "Pod"
+
+	redacted, err := journal.Redacted(&pod)
+	if err != nil {
+		return err
+	}
+	plan.Pod = redacted
+
+	for i := range events {
+		redacted, err := journal.Redacted(&events[i])
+		if err != nil {
+			return err
+		}
+		plan.Events = append(plan.Events, redacted)
+	}
+	return nil
 }

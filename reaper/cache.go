@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sparkgap/sparkgap/internal/remedy/control"
 	"github.com/sparkgap/sparkgap/internal/spark"
@@ -24,9 +25,12 @@ type podEntry = control.Entry[cachedPod]
 
 func (r *Reconciler) shrink(pod *corev1.Pod) cachedPod {
 	_, kyuubi := pod.Labels[spark.LabelKyuubiTag]
+
 	c := cachedPod{
-		summary: summarize(pod, r.options.Rules), marked: markOf(pod),
-		kyuubi: kyuubi, succeeded: pod.Status.Phase == corev1.PodSucceeded,
+		summary:   summarize(pod, r.options.Rules),
+		marked:    markOf(pod),
+		kyuubi:    kyuubi,
+		succeeded: pod.Status.Phase == corev1.PodSucceeded,
 	}
 	if r.options.Rules.OrphanedExecutors && !c.executor && !hasFinished(pod) {
 		c.drives = pod.Labels[spark.LabelAppSelector]
@@ -34,51 +38,54 @@ func (r *Reconciler) shrink(pod *corev1.Pod) cachedPod {
 	return c
 }
 
-// recall keeps what an earlier version of the same executor showed of its driver. The garbage collector removes the
-// reference to a deleted driver from a pod that has a second owner, and that may have been the only sign.
-func recall(before, now cachedPod) cachedPod {
-	if now.protected == clientMode && before.executor && before.protected == "" {
-		now.protected, now.needs = "", before.needs
+// keepDriverSign keeps what an earlier version of the same executor showed of its driver. The garbage collector removes
+// the reference to a deleted driver from a pod that has a second owner, and that may have been the only sign.
+func keepDriverSign(before, now cachedPod) cachedPod {
+	hadSign := before.executor && before.protection == unprotected
+	if hadSign && now.protection == clientMode {
+		now.protection = unprotected
+		now.needs = before.needs
 	}
 	return now
 }
 
-// driverOf is the link to an application's drivers. No name or label value has a slash, so it collides with none.
-func driverOf(app string) string { return "driver/" + app }
+// driversLink is the link to an application's drivers. No name or label value has a slash, so it collides with none.
+func driversLink(app string) string { return "driver/" + app }
 
 func (c cachedPod) links() []string {
 	var names []string
 	for _, ref := range c.needs {
 		names = append(names, ref.Name)
 	}
+
 	if c.drives != "" {
-		names = append(names, driverOf(c.drives))
+		names = append(names, driversLink(c.drives))
 	}
 	return names
 }
 
-func (r *Reconciler) watch() {
+func (r *Reconciler) mirrorPods() *control.Mirror[*corev1.Pod, cachedPod] {
 	selector := spark.LabelRole + "=" + spark.RoleDriver
 	if r.options.Rules.OrphanedExecutors {
 		selector = spark.LabelRole + " in (" + spark.RoleDriver + "," + spark.RoleExecutor + ")"
 	}
-	r.pods = &control.Mirror[*corev1.Pod, cachedPod]{
-		Source: r.client.Pods(r.options.Namespace, selector),
-		Shrink: func(pod *corev1.Pod) (cachedPod, bool) { return r.shrink(pod), true },
-		Carry:  recall,
-		Links:  cachedPod.links,
-		Changed: func(pod *podEntry) {
-			r.loop.Enqueue(pod.Key)
-			if pod.Value.drives != "" {
-				r.enqueueDependants(pod.Key)
-				r.enqueueDependants(control.Key{Namespace: pod.Key.Namespace, Name: pod.Value.drives})
-			}
-		},
+
+	return &control.Mirror[*corev1.Pod, cachedPod]{
+		Source:  r.client.Pods(r.options.Namespace, selector),
+		Shrink:  func(pod *corev1.Pod) (cachedPod, bool) { return r.shrink(pod), true },
+		Carry:   keepDriverSign,
+		Links:   cachedPod.links,
+		Changed: r.podChanged,
 	}
-	r.configMaps = r.client.SubmittedConfigMaps(r.options.Namespace, r.enqueueDependants)
-	r.loop = &control.Loop{
-		Name: "reaper", Reconciler: r, Mirrors: []control.Filler{r.pods, r.configMaps},
-		Keys: r.pods.Keys, WatchFailed: r.journal.WatchFailed,
+}
+
+func (r *Reconciler) podChanged(pod *podEntry) {
+	r.loop.Enqueue(pod.Key)
+
+	// An executor depends on its driver by the pod's name, or by the application's.
+	if app := pod.Value.drives; app != "" {
+		r.enqueueDependants(pod.Key)
+		r.enqueueDependants(control.Key{Namespace: pod.Key.Namespace, Name: app})
 	}
 }
 
@@ -88,20 +95,24 @@ func (r *Reconciler) enqueueDependants(on control.Key) {
 	}
 }
 
-// cached answers from the mirrors. Secrets are not watched, and neither is an owner that is not labelled as a driver.
-func (r *Reconciler) cached(namespace string, ref Ref) Presence {
-	key := control.Key{Namespace: namespace, Name: ref.Name}
-	switch ref.Kind {
-	case ConfigMap:
-		return presence(r.configMaps.Get(key) != nil)
-	case Driver:
-		return presence(len(r.pods.Linked(control.Key{Namespace: namespace, Name: driverOf(ref.Name)})) > 0)
-	case Owner:
-		if owner := r.pods.Get(key); owner != nil {
-			return presence(owner.UID == ref.UID && owner.Value.protected != finished)
+// cachedLookup answers from the mirrors. Secrets are not watched, and neither is an owner that is not labelled as a
+// driver.
+func (r *Reconciler) cachedLookup(namespace string) func(Ref) Presence {
+	named := func(name string) control.Key { return control.Key{Namespace: namespace, Name: name} }
+
+	return func(ref Ref) Presence {
+		switch ref.Kind {
+		case ConfigMap:
+			return presence(r.configMaps.Get(named(ref.Name)) != nil)
+		case Driver:
+			return presence(len(r.pods.Linked(named(driversLink(ref.Name)))) > 0)
+		case Owner:
+			if owner := r.pods.Get(named(ref.Name)); owner != nil {
+				return presence(owner.UID == ref.UID && owner.Value.protection != finished)
+			}
 		}
+		return Unread
 	}
-	return Unread
 }
 
 func presence(exists bool) Presence {
@@ -112,12 +123,26 @@ func presence(exists bool) Presence {
 }
 
 // suspect decides from the cache. Only for a pod that is past its grace does it read what the cache cannot know.
-func (r *Reconciler) suspect(ctx context.Context, pod *podEntry) (Decision, error) {
+func (r *Reconciler) suspect(ctx context.Context, pod *podEntry) (decision, error) {
 	s := pod.Value.summary
 	s.since = pod.Born
-	facts := Facts{Now: time.Now(), Lookup: func(ref Ref) Presence { return r.cached(pod.Key.Namespace, ref) }}
+	facts := Facts{Now: time.Now(), Lookup: r.cachedLookup(pod.Key.Namespace)}
+
 	if d := s.decide(facts, r.options.Rules); d.Verdict != Unknown {
 		return d, nil
 	}
 	return r.decideLive(ctx, pod.Key.Namespace, s, facts)
+}
+
+// suspectsIn returns the pods of a namespace that may lack something, by the cache, whether or not they are due.
+func (r *Reconciler) suspectsIn(namespace string) []types.UID {
+	facts := Facts{Lookup: r.cachedLookup(namespace)}
+
+	var suspects []types.UID
+	for _, pod := range r.pods.Entries() {
+		if pod.Key.Namespace == namespace && pod.Value.decide(facts, r.options.Rules).Verdict != Leave {
+			suspects = append(suspects, pod.UID)
+		}
+	}
+	return suspects
 }

@@ -70,6 +70,9 @@ type Facts struct {
 	// Events are the pod's own, matched by UID. They can only protect it: during a first image pull, an event is the
 	// one sign that the volumes have been mounted.
 	Events []corev1.Event
+	// OperatorSubmitting says that the driver's operator has yet to finish submitting it, and creates whatever it lacks
+	// when it next runs, even after a crash. Such a driver is left alone.
+	OperatorSubmitting bool
 }
 
 // Verdict is what to do with a pod.
@@ -108,33 +111,50 @@ type Decision struct {
 // Decide says whether the rules permit reaping pod. A creation timestamp is rounded down to a second, so the grace
 // is counted from the end of that second.
 func Decide(pod *corev1.Pod, facts Facts, rules Rules) Decision {
-	return summarize(pod, rules).decide(facts, rules)
+	return summarize(pod, rules).decide(facts, rules).Decision
 }
 
-func (s summary) decide(facts Facts, rules Rules) Decision {
-	if s.protected == "" && spark.OptedOut(facts.NamespaceAnnotations) {
-		s.protected = namespaceOptedOut
+// decision is a Decision whose reason, under Leave, is also a value that code can act on.
+type decision struct {
+	Decision
+	protection protection
+}
+
+func leave(p protection) decision {
+	return decision{Decision: Decision{Verdict: Leave, Reason: string(p)}, protection: p}
+}
+
+func (s summary) decide(facts Facts, rules Rules) decision {
+	switch {
+	case s.protection != unprotected:
+		return leave(s.protection)
+	case spark.OptedOut(facts.NamespaceAnnotations):
+		return leave(namespaceOptedOut)
+	case !s.executor && slices.ContainsFunc(facts.Events, followsMounting):
+		return leave(mounted)
 	}
-	if s.protected == "" && !s.executor && slices.ContainsFunc(facts.Events, followsMounting) {
-		s.protected = mounted
-	}
-	if s.protected != "" {
-		return Decision{Verdict: Leave, Reason: string(s.protected)}
-	}
+
 	missing, unread := s.lacks(facts.Lookup)
-	if len(missing)+len(unread) == 0 {
-		return Decision{Verdict: Leave, Reason: string(complete)}
+	switch {
+	case len(missing) == 0 && len(unread) == 0:
+		return leave(complete)
+	case !s.executor && facts.OperatorSubmitting:
+		return leave(beingSubmitted)
 	}
-	d := Decision{Verdict: Reap, Missing: missing, Due: s.since.Add(rules.Grace)}
+
+	d := Decision{Missing: missing, Due: s.since.Add(rules.Grace)}
 	if len(missing) == 0 {
-		d.Verdict, d.Reason = Unknown, "could not tell whether these exist: "+describe(unread)
+		d.Verdict = Unknown
+		d.Reason = "could not tell whether these exist: " + describe(unread)
 	} else {
+		d.Verdict = Reap
 		d.Cause, d.Reason = explain(missing)
 	}
+
 	if facts.Now.Before(d.Due) {
 		d.Verdict = Wait
 	}
-	return d
+	return decision{Decision: d}
 }
 
 // lacks sorts out what the pod needs. A driver needs every one of its refs; an executor needs any one.
@@ -142,6 +162,7 @@ func (s summary) lacks(lookup func(Ref) Presence) (missing, unread []Ref) {
 	if lookup == nil {
 		return nil, s.needs
 	}
+
 	for _, ref := range s.needs {
 		switch lookup(ref) {
 		case Absent:
@@ -154,6 +175,7 @@ func (s summary) lacks(lookup func(Ref) Presence) (missing, unread []Ref) {
 			unread = append(unread, ref)
 		}
 	}
+
 	if s.executor && len(unread) > 0 {
 		return nil, unread
 	}
@@ -161,14 +183,16 @@ func (s summary) lacks(lookup func(Ref) Presence) (missing, unread []Ref) {
 }
 
 func explain(missing []Ref) (Cause, string) {
-	cause := MissingConfigMap
+	const neverStarted = "it never started, and lacks what its submitter should have made: "
+
 	switch missing[0].Kind {
 	case Owner, Driver:
 		return OrphanedExecutor, "its driver has finished or is gone: " + describe(missing)
 	case Secret:
-		cause = MissingSecret
+		return MissingSecret, neverStarted + describe(missing)
+	default:
+		return MissingConfigMap, neverStarted + describe(missing)
 	}
-	return cause, "it never started, and lacks what its submitter should have made: " + describe(missing)
 }
 
 func describe(refs []Ref) string {

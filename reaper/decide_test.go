@@ -67,7 +67,7 @@ var protections = map[string]gt.Change{
 // distractions neither protect a driver nor condemn one.
 var distractions = []gt.Change{
 	gt.Gated, waiting("ContainerCreating"), waiting("PodInitializing"), gt.Label(spark.LabelKyuubiTag, "batch"),
-	gt.Annotation(spark.AnnotationIgnore, "false"), gt.Of(spark.Kubeflow, "etl", "uid"),
+	gt.Annotation(spark.AnnotationIgnore, "false"), gt.Of(spark.KubeflowDialect, "etl", "uid"),
 	gt.Mount("hadoop-properties", gt.ConfigMap("etl-hadoop-config")), gt.Mount("extra", gt.ConfigMap("spark-drv-extra-conf-map")),
 	gt.Mount("kerberos-keytab", gt.Secret("etl-kerberos-keytab")),
 	func(pod *corev1.Pod) { pod.Spec.NodeName = "node" },
@@ -110,6 +110,11 @@ func TestReapsExactlyWhatNothingProtects(t *testing.T) {
 		if random.IntN(10) == 0 {
 			facts.Events, protected = append(facts.Events, corev1.Event{Reason: "Pulling"}), append(protected, "pulling")
 		}
+		if random.IntN(10) == 0 {
+			facts.OperatorSubmitting = true
+			protected = append(protected, "submitting")
+		}
+
 		want := len(protected) == 0 && conf == reaper.Absent && age >= rules.Grace+time.Second
 		d := reaper.Decide(pod, facts, rules)
 		g.Expect(d.Verdict == reaper.Reap).To(Equal(want), "case %d: protected by %v, age %s, %+v: %+v", i, protected, age, rules, d)
@@ -131,6 +136,14 @@ func TestVerdicts(t *testing.T) {
 	g.Expect(decide(due, all(reaper.Present)).Verdict).To(Equal(reaper.Leave))
 	g.Expect(decide(due, all(reaper.Absent))).To(And(HaveField("Verdict", reaper.Reap), HaveField("Cause", reaper.MissingConfigMap),
 		HaveField("Missing", ConsistOf(reaper.Ref{Kind: reaper.ConfigMap, Name: gt.ConfMap("etl")}))))
+}
+
+func TestSaysWhyItLeavesADriverToItsOperator(t *testing.T) {
+	facts := reaper.Facts{Now: created.Add(time.Hour), Lookup: all(reaper.Absent), OperatorSubmitting: true}
+
+	NewWithT(t).Expect(reaper.Decide(pending(), facts, defaults)).To(And(
+		HaveField("Verdict", reaper.Leave),
+		HaveField("Reason", ContainSubstring("its operator is still submitting it"))))
 }
 
 func TestKnowsEachSubmittersNames(t *testing.T) {
@@ -178,7 +191,7 @@ func TestExecutors(t *testing.T) {
 		"its owner is a notebook":      {owned, reaper.Present, reaper.Absent, reaper.Leave},
 		"its owner could not be read":  {owned, reaper.Unread, reaper.Absent, reaper.Unknown},
 		"its driver was replaced":      {owned, reaper.Absent, reaper.Present, reaper.Leave},
-		"only its application owns it": {gt.Of(spark.Kubeflow, "etl", "uid"), reaper.Unread, reaper.Absent, reaper.Reap},
+		"only its application owns it": {gt.Of(spark.KubeflowDialect, "etl", "uid"), reaper.Unread, reaper.Absent, reaper.Reap},
 		"client mode":                  {gt.Env("SPARK_DRIVER_URL", "spark://x@my-driver-svc.ns.svc:7078"), reaper.Absent, reaper.Absent, reaper.Leave},
 		"it has finished":              {func(pod *corev1.Pod) { owned(pod); phase(corev1.PodFailed)(pod) }, reaper.Absent, reaper.Absent, reaper.Leave},
 	} {

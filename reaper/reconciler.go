@@ -3,16 +3,14 @@ package reaper
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/log"
+	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -44,179 +42,190 @@ type Reconciler struct {
 	client  *control.Client
 	journal *journal.Journal
 	loop    *control.Loop
-
-	pods       *control.Mirror[*corev1.Pod, cachedPod]
-	configMaps *control.Names
 	// singlePass is set by Once, which cannot wait to see whether a state lasts.
 	singlePass bool
 
-	mu       sync.Mutex
-	notes    map[control.Key]*note
-	optedOut map[string]time.Time // namespaces, and until when to believe it
+	pods       *control.Mirror[*corev1.Pod, cachedPod]
+	configMaps *control.Names
+	events     *eventReader
+	orphans    orphans
+	// optedOut has the namespaces that were lately found to have opted out, which spares their other pods the live
+	// reads. Namespaces are not watched, since a Role cannot grant that.
+	optedOut *cache.Expiring
 }
 
 // New makes no request. Call either SetupWithManager or Once on the result.
 func New(config *rest.Config, options Options) (*Reconciler, error) {
-	if options.Rules.Grace <= 0 {
-		return nil, errors.New("the grace must be positive: every healthy driver lacks its ConfigMap for a moment")
+	if err := options.check(); err != nil {
+		return nil, err
 	}
-	if options.Action != "" {
-		if err := suggest.Check("action", options.Action, []Action{Delete, Annotate, Fail}); err != nil {
-			return nil, err
-		}
-	}
+
 	client, err := control.Connect(config)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reconciler{options: options, client: client, notes: map[control.Key]*note{}, optedOut: map[string]time.Time{}}
-	r.journal, err = journal.New("reaper", client, journal.Options{Apply: options.Apply, Audit: options.Audit, Limiter: options.Limiter},
+
+	cases, err := journal.New("reaper", client.Core,
+		journal.Options{Apply: options.Apply, Audit: options.Audit, Limiter: options.Limiter},
 		string(MissingConfigMap), string(MissingSecret), string(OrphanedExecutor))
 	if err != nil {
 		return nil, err
 	}
-	r.watch()
+
+	r := &Reconciler{options: options, client: client, journal: cases, optedOut: cache.NewExpiring()}
+	r.pods = r.mirrorPods()
+	r.configMaps = client.SubmittedConfigMaps(options.Namespace, r.enqueueDependants)
+
+	r.events = &eventReader{
+		client:    client.Core,
+		ownSource: cases.Component(),
+		suspects:  r.suspectsIn,
+		// However short the grace, a pod is not judged by a list from the first half of it.
+		maxAge:  min(time.Second, options.Rules.Grace/2),
+		listing: keymutex.NewHashed(namespaceLocks),
+		fetched: cache.NewExpiring(),
+	}
+	r.loop = &control.Loop{
+		Name:        "reaper",
+		Mirrors:     []control.Filler{r.pods, r.configMaps},
+		Keys:        r.pods.Keys,
+		Step:        r.step,
+		WatchFailed: cases.WatchFailed,
+	}
 	return r, nil
+}
+
+func (o Options) check() error {
+	if o.Rules.Grace <= 0 {
+		return errors.New("the grace must be positive: every healthy driver lacks its ConfigMap for a moment")
+	}
+
+	if o.Action == "" {
+		return nil
+	}
+	return suggest.Check("action", o.Action, []Action{Delete, Annotate, Fail})
 }
 
 // SetupWithManager checks that pods and ConfigMaps can be listed, and adds the reaper to mgr. The reaper keeps a small
 // cache of its own and does not use the manager's.
 func (r *Reconciler) SetupWithManager(ctx context.Context, mgr manager.Manager) error {
-	return errors.Join(r.loop.Setup(ctx, mgr), r.journal.Publish(mgr))
-}
-
-// Once makes a single pass over all pods or, given a name, over that pod. It does not wait for a grace to end or for an
-// action to take effect.
-func (r *Reconciler) Once(ctx context.Context, pod string) error {
-	r.singlePass = true
-	if err := r.loop.Load(ctx); err != nil {
+	if err := r.loop.Setup(ctx, mgr); err != nil {
 		return err
 	}
-	keys := slices.DeleteFunc(r.pods.Keys(), func(key control.Key) bool { return pod != "" && key.Name != pod })
-	err := r.loop.Each(ctx, keys, r.journal.Throttled)
-	logger, wedged := log.FromContext(ctx), 0
-	for _, key := range keys {
-		if c := r.journal.Find(key); c != nil {
-			wedged++
-			if c.Pending() == string(Fail) {
-				logger.Info("Pending: its kubelet fails it within about two minutes, once it has a live one", "object", key.String())
-			}
-		} else if pod != "" && err == nil {
-			logger.Info("Left alone", "object", key.String(), "reason", r.whyLeft(ctx, key))
-		}
-	}
-	if pod != "" && len(keys) == 0 {
-		logger.Info("Left alone", "object", pod, "reason", string(notCovered))
-	}
-	logger.Info("Finished one pass", "pods", len(keys), "wedged", wedged)
-	return err
-}
-
-func (r *Reconciler) whyLeft(ctx context.Context, key control.Key) string {
-	if r.namespaceOptedOut(key.Namespace) {
-		return string(namespaceOptedOut)
-	}
-	d, err := r.suspect(ctx, r.pods.Get(key))
-	switch {
-	case err != nil:
-		return err.Error()
-	case d.Verdict == Wait:
-		return fmt.Sprintf("its grace ends in %s", time.Until(d.Due).Round(time.Second))
-	case d.Verdict == Reap:
-		return "live reads show that it has changed, or that its volumes are mounted"
-	}
-	return d.Reason
+	return r.journal.Publish(mgr)
 }
 
 // Reconcile implements reconcile.Reconciler. It makes no request for a pod that the cache shows to be in order.
 func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	return control.Reconcile(ctx, request.NamespacedName, r.step)
+	return r.loop.Reconcile(ctx, request)
 }
 
 // step returns when to look at the pod again even if nothing changes. Zero means never.
 func (r *Reconciler) step(ctx context.Context, key control.Key) (time.Duration, error) {
 	pod := r.pods.Get(key)
+
 	if c := r.journal.Find(key); c != nil {
-		if pod == nil || pod.UID != c.UID {
+		gone := pod == nil || pod.UID != c.UID
+		if gone {
 			if err := r.closeGone(key, c); err != nil {
 				return 0, err
 			}
-		} else if c.Pending() != "" && pod.Value.protected != finished {
+		} else if c.Pending() != "" && pod.Value.protection != finished {
 			return 0, nil
 		}
 	}
+
 	if pod == nil {
-		r.forget(key)
+		r.orphans.forget(key)
 		return 0, nil
 	}
+
 	d, err := r.suspect(ctx, pod)
-	switch {
-	case err != nil:
+	if err != nil {
 		return 0, err
-	case d.Verdict == Leave:
-		r.forget(key)
+	}
+
+	switch d.Verdict {
+	case Leave:
+		r.orphans.forget(key)
 		return 0, r.closeLeft(key, pod.Value, d)
-	case d.Verdict == Wait:
-		return r.prepare(ctx, pod, d), nil
-	case r.namespaceOptedOut(key.Namespace):
+	case Wait:
+		return until(d.Due), nil
+	default:
+		return r.pursue(ctx, pod, d)
+	}
+}
+
+// pursue takes a pod that the cache condemns past the opt-out, an orphan's own grace and the rate limit.
+func (r *Reconciler) pursue(ctx context.Context, pod *podEntry, d decision) (time.Duration, error) {
+	key := pod.Key
+	if _, optedOut := r.optedOut.Get(key.Namespace); optedOut {
 		return r.recheck(), r.journal.Close(key, journal.Closed, string(namespaceOptedOut))
 	}
+
+	// Executors take a moment to follow their driver, so their grace starts when they lose it.
+	due := d.Due
 	if d.Cause == OrphanedExecutor && !r.singlePass {
-		// Executors take a moment to follow their driver, and nothing records when a deleted driver went.
-		if d.Due = r.noteOn(pod).orphaned(r.options.Rules.Grace); time.Now().Before(d.Due) {
-			return until(d.Due), nil
+		due = r.orphans.since(pod).Add(r.options.Rules.Grace)
+		if time.Now().Before(due) {
+			return until(due), nil
 		}
 	}
+
 	subject := journal.Subject{APIVersion: "v1", Kind: "Pod", Namespace: key.Namespace, Name: key.Name, UID: pod.UID}
-	c := r.journal.Open(subject, string(d.Cause), d.Due)
-	if r.resumed(c, pod.Value) || c.Done() {
+	c := r.journal.Open(subject, string(d.Cause), due)
+	if r.resumeIfMarked(c, pod.Value) || c.Done() {
 		return 0, nil
 	}
+
 	if wait := r.journal.Admit(c); wait > 0 {
 		return wait, nil
 	}
 	return r.confirmAndAct(ctx, pod, c)
 }
 
-// resumed reports whether the pod itself shows that its action has been taken.
-func (r *Reconciler) resumed(c *journal.Case, pod cachedPod) bool {
+// resumeIfMarked reports whether the pod itself shows that its action has been taken, and if so tells the journal.
+func (r *Reconciler) resumeIfMarked(c *journal.Case, pod cachedPod) bool {
 	action := r.actionFor(pod)
-	if pod.marked == action {
-		r.journal.Resume(c, string(action), action == Fail)
+	if pod.marked != action {
+		return false
 	}
-	return pod.marked == action
+
+	r.journal.Resume(c, string(action), action == Fail)
+	return true
 }
 
+// closeGone ends the case of a pod that no longer exists.
 func (r *Reconciler) closeGone(key control.Key, c *journal.Case) error {
-	if c.Pending() == string(Delete) {
+	if Action(c.Pending()) == Delete {
 		return r.journal.Close(key, journal.Cleared, "it is gone")
 	}
 	return r.journal.Close(key, journal.Closed, "something else removed it")
 }
 
-func (r *Reconciler) closeLeft(key control.Key, pod cachedPod, d Decision) error {
+// closeLeft ends the case of a pod that is no longer to be reaped, if it has one.
+func (r *Reconciler) closeLeft(key control.Key, pod cachedPod, d decision) error {
 	c := r.journal.Find(key)
 	if c == nil {
 		return nil
 	}
+
 	step := journal.Closed
-	switch protection(d.Reason) {
+	switch d.protection {
+	case started, mounted, complete:
+		step = journal.Recovered
 	case finished:
 		if pod.succeeded {
 			step = journal.Recovered
 		} else if c.Pending() != "" {
 			step = journal.Cleared
 		}
-	case started, mounted, complete:
-		step = journal.Recovered
 	}
+
 	return r.journal.Close(key, step, d.Reason)
 }
 
-// recheck is how often to look again at a wedged pod when what holds the reaper back is not watched.
-func (r *Reconciler) recheck() time.Duration {
-	return min(max(r.options.Rules.Grace, time.Second), time.Minute)
-}
+func (r *Reconciler) recheck() time.Duration { return control.Recheck(r.options.Rules.Grace) }
 
 // until is never zero, which would mean "never".
 func until(t time.Time) time.Duration { return max(time.Until(t), time.Nanosecond) }

@@ -10,10 +10,12 @@ import (
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
-// protection is why a pod is left alone.
+// protection is why a pod is left alone. Its value is the wording in the log and the audit.
 type protection string
 
 const (
+	unprotected protection = ""
+
 	notCovered        protection = "no rule covers it"
 	undated           protection = "it has no creation time"
 	finished          protection = "it has finished"
@@ -23,44 +25,64 @@ const (
 	podOptedOut       protection = "it has the annotation " + spark.AnnotationIgnore
 	namespaceOptedOut protection = "its namespace has the annotation " + spark.AnnotationIgnore
 	clientMode        protection = "nothing shows that its driver was a pod"
+	beingSubmitted    protection = "its operator is still submitting it, and creates what it lacks when it next runs"
 	complete          protection = "it lacks nothing that the rules look for"
 )
 
 // summary is all that the decision needs from a pod, and small enough to keep for every one.
 type summary struct {
-	protected protection
-	needs     []Ref
+	protection protection
+	needs      []Ref
 	// since is where the grace starts. It is never before the pod's true creation.
 	since    time.Time
 	executor bool
 }
 
 func summarize(pod *corev1.Pod, rules Rules) summary {
-	role := pod.Labels[spark.LabelRole]
-	s := summary{since: pod.CreationTimestamp.Add(time.Second), executor: role == spark.RoleExecutor}
-	switch {
-	case role != spark.RoleDriver && (!s.executor || !rules.OrphanedExecutors):
-		s.protected = notCovered
-	case hasFinished(pod):
-		s.protected = finished
-	case !s.executor && hasStarted(pod):
-		s.protected = started
-	case pod.DeletionTimestamp != nil:
-		s.protected = terminating
-	case !s.executor && hasMounted(pod):
-		s.protected = mounted
-	case spark.OptedOut(pod.Annotations):
-		s.protected = podOptedOut
-	case pod.CreationTimestamp.IsZero():
-		s.protected = undated
-	case s.executor:
-		if s.needs = executorNeeds(pod); len(s.needs) == 0 {
-			s.protected = clientMode
-		}
-	default:
+	s := summary{
+		protection: protectionOf(pod, rules),
+		since:      pod.CreationTimestamp.Add(time.Second),
+		executor:   pod.Labels[spark.LabelRole] == spark.RoleExecutor,
+	}
+	if s.protection != unprotected {
+		return s
+	}
+
+	if !s.executor {
 		s.needs = driverNeeds(pod, rules)
+		return s
+	}
+
+	s.needs = executorNeeds(pod)
+	if len(s.needs) == 0 {
+		s.protection = clientMode
 	}
 	return s
+}
+
+func protectionOf(pod *corev1.Pod, rules Rules) protection {
+	role := pod.Labels[spark.LabelRole]
+	driver := role == spark.RoleDriver
+	coveredExecutor := role == spark.RoleExecutor && rules.OrphanedExecutors
+
+	switch {
+	case !driver && !coveredExecutor:
+		return notCovered
+	case hasFinished(pod):
+		return finished
+	case driver && hasStarted(pod):
+		return started
+	case pod.DeletionTimestamp != nil:
+		return terminating
+	case driver && hasMounted(pod):
+		return mounted
+	case spark.OptedOut(pod.Annotations):
+		return podOptedOut
+	case pod.CreationTimestamp.IsZero():
+		return undated
+	default:
+		return unprotected
+	}
 }
 
 func hasFinished(pod *corev1.Pod) bool {
@@ -72,24 +94,30 @@ func hasStarted(pod *corev1.Pod) bool {
 	if phase := pod.Status.Phase; phase != corev1.PodPending && phase != "" {
 		return true
 	}
+
 	return anyContainer(pod, func(c corev1.ContainerStatus) bool {
-		return c.State.Running != nil || c.State.Terminated != nil || c.LastTerminationState.Terminated != nil ||
-			c.RestartCount > 0 || c.ContainerID != ""
+		created := c.State.Running != nil || c.State.Terminated != nil || c.ContainerID != ""
+		ranBefore := c.LastTerminationState.Terminated != nil || c.RestartCount > 0
+		return created || ranBefore
 	})
 }
 
 // hasMounted reports whether the kubelet has got past the volumes: only then does it make a sandbox or pull an image.
 // Such a pod can still start after its ConfigMap is deleted.
 func hasMounted(pod *corev1.Pod) bool {
-	sandbox := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+	hasSandbox := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReadyToStartContainers && c.Status == corev1.ConditionTrue
 	})
+
 	// A pod on the host's network is given the node's address before anything is mounted.
-	addressed := pod.Status.PodIP != "" && !pod.Spec.HostNetwork
-	return sandbox || addressed || anyContainer(pod, func(c corev1.ContainerStatus) bool {
-		waiting := c.State.Waiting
-		return waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason)
-	})
+	hasAddress := pod.Status.PodIP != "" && !pod.Spec.HostNetwork
+
+	return hasSandbox || hasAddress || anyContainer(pod, waitsAfterMounting)
+}
+
+func waitsAfterMounting(c corev1.ContainerStatus) bool {
+	beforeMounting := []string{"", "ContainerCreating", "PodInitializing"}
+	return c.State.Waiting != nil && !slices.Contains(beforeMounting, c.State.Waiting.Reason)
 }
 
 func followsMounting(event corev1.Event) bool {
@@ -106,6 +134,7 @@ func driverNeeds(pod *corev1.Pod, rules Rules) []Ref {
 	for _, name := range spark.SubmittedConfigMaps(pod) {
 		refs = append(refs, Ref{Kind: ConfigMap, Name: name})
 	}
+
 	if rules.MissingSecrets {
 		for _, name := range spark.SubmittedSecrets(pod) {
 			refs = append(refs, Ref{Kind: Secret, Name: name})
@@ -123,24 +152,36 @@ func executorNeeds(pod *corev1.Pod) []Ref {
 			refs = append(refs, Ref{Kind: Owner, Name: owner.Name, UID: owner.UID})
 		}
 	}
-	if app := pod.Labels[spark.LabelAppSelector]; app != "" && (len(refs) > 0 || inClusterMode(pod)) {
+
+	driverWasAPod := len(refs) > 0 || inClusterMode(pod)
+	if app := pod.Labels[spark.LabelAppSelector]; app != "" && driverWasAPod {
 		refs = append(refs, Ref{Kind: Driver, Name: app})
 	}
 	return refs
 }
 
+// inClusterMode reports whether an executor was started by an operator's driver, or by one that spark-submit gave a
+// Service.
 func inClusterMode(pod *corev1.Pod) bool {
-	if pod.Labels[spark.LabelKubeflowApp] != "" || pod.Labels[spark.LabelApacheApp] != "" {
-		return true
+	for _, operator := range spark.Operators() {
+		if pod.Labels[operator.JobLabel] != "" {
+			return true
+		}
 	}
+
 	for i := range pod.Spec.Containers {
 		for _, env := range pod.Spec.Containers[i].Env {
 			if env.Name == "SPARK_DRIVER_URL" {
-				_, address, _ := strings.Cut(env.Value, "@")
-				service, _, _ := strings.Cut(address, ".")
-				return spark.IsSubmittedService(service)
+				return spark.IsSubmittedService(serviceOf(env.Value))
 			}
 		}
 	}
 	return false
+}
+
+// serviceOf returns the first label of the host in a URL such as spark://CoarseGrainedScheduler@name.ns.svc:7078.
+func serviceOf(driverURL string) string {
+	_, address, _ := strings.Cut(driverURL, "@")
+	service, _, _ := strings.Cut(address, ".")
+	return service
 }

@@ -1,76 +1,120 @@
+//go:build !unit
+
 package guard_test
 
 import (
+	"encoding/json"
 	"net/http"
 	"os"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/yaml"
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
-	"github.com/sparkgap/sparkgap/internal/remedy/control"
 	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
 	"github.com/sparkgap/sparkgap/internal/spark"
 	apache "github.com/sparkgap/sparkgap/internal/systems/apache/model"
 )
 
+var crds = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+
+// installCRDs creates both operators' definitions, unless another test has, and waits until they are served.
 func (r *rig) installCRDs() {
 	kubeflow, err := os.ReadFile("testdata/kubeflow-crd.yaml")
 	r.Expect(err).NotTo(HaveOccurred())
-	r.Expect(gt.InstallCRD(r.ctx, r.dynamic, spark.Kubeflow, kubeflow)).To(Succeed())
-	r.Expect(gt.InstallCRD(r.ctx, r.dynamic, spark.Apache, apache.CRD)).To(Succeed())
+
+	manifests := map[*spark.Dialect][]byte{spark.KubeflowDialect: kubeflow, spark.ApacheDialect: apache.CRD}
+	for operator, manifest := range manifests {
+		var crd unstructured.Unstructured
+		r.Expect(yaml.Unmarshal(manifest, &crd)).To(Succeed())
+
+		_, err := r.dynamic.Resource(crds).Create(r.ctx, &crd, metav1.CreateOptions{})
+		if !apierrors.IsAlreadyExists(err) {
+			r.Expect(err).NotTo(HaveOccurred())
+		}
+		r.Eventually(r.applications(operator).List).WithArguments(r.ctx, metav1.ListOptions{}).ShouldNot(BeNil())
+	}
+}
+
+func (r *rig) applications(operator *spark.Dialect) dynamic.ResourceInterface {
+	return r.dynamic.Resource(operator.Resource).Namespace(r.namespace)
 }
 
 // application creates one, and returns the change that makes a driver its own.
-func (r *rig) application(operator schema.GroupVersion, name string) gt.Change {
-	app, err := gt.Applications(r.dynamic, operator).Namespace(r.namespace).Create(r.ctx, gt.Application(operator, name), metav1.CreateOptions{})
+func (r *rig) application(operator *spark.Dialect, name string) gt.Change {
+	app, err := r.applications(operator).Create(r.ctx, &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": operator.APIVersion(),
+		"kind":       operator.Kind,
+		"metadata":   map[string]any{"name": name},
+		"spec":       map[string]any{"runtimeVersions": map[string]any{"sparkVersion": "4.0.0"}},
+	}}, metav1.CreateOptions{})
 	r.Expect(err).NotTo(HaveOccurred())
-	return gt.Of(operator, name, app.GetUID())
+
+	return ownedBy(operator, name, app.GetUID())
+}
+
+func ownedBy(operator *spark.Dialect, app string, uid types.UID) gt.Change {
+	return func(pod *corev1.Pod) {
+		gt.Of(operator, app, uid)(pod)
+
+		if operator == spark.KubeflowDialect {
+			pod.Labels[spark.LabelKubeflowLaunched] = "true"
+			pod.Labels[spark.LabelKubeflowSubmissionID] = "submission-of-" + pod.Name
+		}
+	}
 }
 
 // setStatus plays the operator.
-func (r *rig) setStatus(operator schema.GroupVersion, name, patch string) {
-	r.ok(gt.Applications(r.dynamic, operator).Namespace(r.namespace).Patch(r.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, "status"))
+func (r *rig) setStatus(operator *spark.Dialect, name, patch string) {
+	r.ok(r.applications(operator).Patch(r.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, "status"))
 }
 
-func (r *rig) read(operator schema.GroupVersion, name string, into any) {
-	app, err := gt.Applications(r.dynamic, operator).Namespace(r.namespace).Get(r.ctx, name, metav1.GetOptions{})
-	r.Expect(err).NotTo(HaveOccurred())
-	r.Expect(control.Decode(app, into)).To(Succeed())
+func apacheState(state spark.ApacheSummary) string {
+	return `{"status": {"currentState": {"currentStateSummary": "` + string(state) + `"}}}`
 }
 
 func (r *rig) kubeflowStatus(name string) spark.KubeflowStatus {
-	var app spark.KubeflowApplication
-	r.read(spark.Kubeflow, name, &app)
-	return app.Status
-}
+	object, err := r.applications(spark.KubeflowDialect).Get(r.ctx, name, metav1.GetOptions{})
+	r.Expect(err).NotTo(HaveOccurred())
 
-func (r *rig) apacheStatus(name string) spark.ApacheStatus {
-	var app spark.ApacheApplication
-	r.read(spark.Apache, name, &app)
+	body, err := object.MarshalJSON()
+	r.Expect(err).NotTo(HaveOccurred())
+
+	var app spark.KubeflowApplication
+	r.Expect(json.Unmarshal(body, &app)).To(Succeed())
 	return app.Status
 }
 
 func (r *rig) loseSubmission(name string) *corev1.Pod {
-	return r.submit(name+"-driver", gt.Gated, r.application(spark.Kubeflow, name))
+	return r.submit(name+"-driver", gt.Gated, r.application(spark.KubeflowDialect, name))
 }
 
-func (r *rig) rejected() gt.Change {
-	nodes, err := r.client.CoreV1().Nodes().List(r.ctx, metav1.ListOptions{})
-	r.Expect(err).NotTo(HaveOccurred())
-	return gt.Rejected(nodes.Items[0].Name)
+// requestDriver creates an Apache application as its operator leaves it after creating a driver.
+func (r *rig) requestDriver(name string) gt.Change {
+	owner := r.application(spark.ApacheDialect, name)
+	r.setStatus(spark.ApacheDialect, name, apacheState(spark.ApacheDriverRequested))
+	return owner
 }
 
-func (r *rig) rejectDriver(name string) {
-	owner := r.application(spark.Apache, name)
-	r.setStatus(spark.Apache, name, gt.DriverRequested)
-	r.submit(name+"-0-driver", owner, r.rejected())
+// failUnstarted makes a driver that has failed with no container statuses, as one on a deleted node does. It has no
+// kubelet, which would fill them in as soon as anything touched the pod.
+func (r *rig) failUnstarted(name string, owner gt.Change) {
+	r.submit(name, gt.Gated, owner)
+
+	failed := []byte(`{"status": {"phase": "Failed"}}`)
+	r.ok(r.pods.Patch(r.ctx, name, types.MergePatchType, failed, metav1.PatchOptions{}, "status"))
 }
+
+func (r *rig) hideDriversEnd(name string) { r.failUnstarted(name+"-0-driver", r.requestDriver(name)) }
 
 const failedAsDuplicate = `{"status": {"submissionID": "second", "submissionAttempts": 1, "terminationTime": "2026-01-01T00:00:00Z",
 	"applicationState": {"state": "FAILED", "errorMessage": "failed to run spark-submit: driver pod already exist"}}}`
@@ -78,17 +122,17 @@ const failedAsDuplicate = `{"status": {"submissionID": "second", "submissionAtte
 func TestAdopter(t *testing.T) {
 	r := newRig(t)
 	r.installCRDs()
-	r.wedge("half-driver", gt.Gated, r.application(spark.Kubeflow, "half"))
-	r.application(spark.Kubeflow, "foreign")
-	r.submit("foreign-driver", gt.Gated, gt.Of(spark.Kubeflow, "foreign", "an-earlier-uid"), func(pod *corev1.Pod) {
+	r.wedge("half-driver", gt.Gated, r.application(spark.KubeflowDialect, "half"))
+	r.application(spark.KubeflowDialect, "foreign")
+	r.submit("foreign-driver", gt.Gated, ownedBy(spark.KubeflowDialect, "foreign", "an-earlier-uid"), func(pod *corev1.Pod) {
 		pod.OwnerReferences = append(pod.OwnerReferences, metav1.OwnerReference{APIVersion: "v1", Kind: "Namespace", Name: r.namespace, UID: r.namespaceUID()})
 	})
 	r.loseSubmission("failed")
-	r.setStatus(spark.Kubeflow, "failed", failedAsDuplicate)
+	r.setStatus(spark.KubeflowDialect, "failed", failedAsDuplicate)
 	r.loseSubmission("ordinary")
 	g := r.guard()
 	r.Expect(g.once("--apply", "--enable", "adopter", "--adopt-after", "1h")).To(Equal(exit.OK))
-	r.setStatus(spark.Kubeflow, "ordinary", `{"status": {"applicationState": {"state": "SUBMITTED"}}}`)
+	r.setStatus(spark.KubeflowDialect, "ordinary", `{"status": {"applicationState": {"state": "SUBMITTED"}}}`)
 
 	g.start("--apply", "--enable", "adopter")
 	pod := r.loseSubmission("lost")
@@ -115,73 +159,74 @@ func TestAdopterLeavesAHalfSubmittedDriverToTheReaper(t *testing.T) {
 	r := newRig(t)
 	r.installCRDs()
 	r.guard().start("--apply", "--enable", "adopter,reaper")
-	r.wedge("half-driver", gt.Gated, r.application(spark.Kubeflow, "half"))
+	r.wedge("half-driver", gt.Gated, r.application(spark.KubeflowDialect, "half"))
 	r.loseSubmission("lost")
 	r.Eventually(r.writes).Should(ConsistOf("delete pods half-driver", "patch sparkapplications/status lost"))
 }
 
-func TestObserver(t *testing.T) {
+func TestAdopterYieldsToTheOperator(t *testing.T) {
 	r := newRig(t)
 	r.installCRDs()
-	// The first attempt's driver is kept, and the second attempt's has yet to be seen.
-	owner := r.application(spark.Apache, "restarted")
-	r.setStatus(spark.Apache, "restarted", gt.DriverRequested)
-	r.setStatus(spark.Apache, "restarted", `{"status": {"currentAttemptSummary": {"attemptInfo": {"id": 1}}}}`)
-	r.submit("restarted-0-driver", owner, r.rejected())
-	// The operator can see this end for itself.
-	owner = r.application(spark.Apache, "visible")
-	r.setStatus(spark.Apache, "visible", gt.DriverRequested)
-	r.submit("visible-0-driver", owner, gt.Annotation("sparkgap.dev/exit-code", "1"))
-	r.awaitPhase("restarted-0-driver", corev1.PodFailed)
-	r.awaitPhase("visible-0-driver", corev1.PodFailed)
+	g := r.guard().start("--apply", "--enable", "adopter")
+	hold := g.inject(apiproxy.Hold, "patch", "sparkapplications/status")
 
-	g := r.guard().start("--apply", "--enable", "observer", "--grace", "1h")
-	r.rejectDriver("etl")
-	r.Eventually(g.steps).Should(Equal([]string{"intent etl", "acted etl", "cleared etl"}))
-	status := r.apacheStatus("etl")
-	r.Expect(status.CurrentState).To(And(HaveField("CurrentStateSummary", spark.ApacheFailed), HaveField("Message", ContainSubstring("NodeAffinity"))))
-	r.Expect(status.StateTransitionHistory).To(And(HaveLen(3), HaveKeyWithValue(int64(2), status.CurrentState)))
-	r.Expect(r.writes()).To(ConsistOf("patch sparkapplications/status etl"))
+	r.loseSubmission("etl")
+	r.Eventually(hold.Fired()).Should(BeClosed())
+	r.setStatus(spark.KubeflowDialect, "etl", kubeflowRunning)
+	hold.Release()
 
-	g.kill()
-	g.start("--apply", "--enable", "observer")
-	r.Eventually(r.writes).Should(ConsistOf("patch sparkapplications/status etl", "patch sparkapplications/status visible"))
+	r.Eventually(g.steps).Should(HaveExactElements(
+		"intent etl", "write-failed etl", BeElementOf("recovered etl", "closed etl")))
+	r.Expect(r.writes()).To(BeEmpty())
 }
 
-func TestRepairsYieldToTheOperator(t *testing.T) {
+const kubeflowRunning = `{"status": {"applicationState": {"state": "RUNNING"}}}`
+
+func TestADryRunOrAnOptOutRepairsNothing(t *testing.T) {
 	for remedy, test := range map[string]struct {
 		stage    func(*rig)
-		operator schema.GroupVersion
+		operator *spark.Dialect
 		status   string
 	}{
-		"adopter":  {func(r *rig) { r.loseSubmission("etl") }, spark.Kubeflow, `{"status": {"applicationState": {"state": "RUNNING"}}}`},
-		"observer": {func(r *rig) { r.rejectDriver("etl") }, spark.Apache, `{"status": {"currentState": {"currentStateSummary": "Failed"}}}`},
+		"adopter":  {func(r *rig) { r.loseSubmission("etl") }, spark.KubeflowDialect, kubeflowRunning},
+		"observer": {func(r *rig) { r.hideDriversEnd("etl") }, spark.ApacheDialect, apacheState(spark.ApacheFailed)},
 	} {
-		t.Run(remedy+" overtaken", func(t *testing.T) {
-			r := newRig(t)
-			r.installCRDs()
-			g := r.guard().start("--apply", "--enable", remedy)
-			hold := g.inject(apiproxy.Hold, "patch", "sparkapplications/status")
-			test.stage(r)
-			r.Eventually(hold.Fired()).Should(BeClosed())
-			r.setStatus(test.operator, "etl", test.status)
-			hold.Release()
-			r.Eventually(g.steps).Should(HaveExactElements("intent etl", "write-failed etl", BeElementOf("recovered etl", "closed etl")))
-			r.Expect(r.writes()).To(BeEmpty())
-		})
-		t.Run(remedy+" dry run", func(t *testing.T) {
+		t.Run(remedy, func(t *testing.T) {
 			r := newRig(t)
 			r.installCRDs()
 			g := r.guard().start("--enable", remedy)
+
 			test.stage(r)
 			r.Eventually(g.steps).Should(ConsistOf("would-act etl"))
+
 			r.annotateNamespace("true")
 			r.Expect(g.once("--apply", "--enable", remedy)).To(Equal(exit.OK))
+
 			r.setStatus(test.operator, "etl", test.status)
 			r.Eventually(g.steps).Should(ConsistOf("would-act etl", "recovered etl"))
 			r.Expect(r.writes()).To(BeEmpty())
 		})
 	}
+}
+
+func TestReaperLeavesADriverThatItsOperatorWillComplete(t *testing.T) {
+	r := newRig(t)
+	r.installCRDs()
+
+	r.wedge("new-0-driver", gt.Gated, r.application(spark.ApacheDialect, "new"))
+	r.wedge("retried-1-driver", gt.Gated, r.application(spark.ApacheDialect, "retried"))
+	r.setStatus(spark.ApacheDialect, "retried", apacheState(spark.ApacheScheduledToRestart))
+	r.wedge("requested-0-driver", gt.Gated, r.requestDriver("requested"))
+
+	g := r.guard().start("--apply")
+	r.Eventually(g.log).Should(And(
+		MatchRegexp(`new-0-driver.*its operator is still submitting it`),
+		MatchRegexp(`retried-1-driver.*its operator is still submitting it`)))
+	r.Eventually(r.writes).Should(ConsistOf("delete pods requested-0-driver"))
+
+	// Applications are not watched, so this takes a later look.
+	r.setStatus(spark.ApacheDialect, "new", apacheState(spark.ApacheTerminatedWithoutReleaseResources))
+	r.Eventually(r.alive).Should(ConsistOf("retried-1-driver"))
 }
 
 func TestStartNamesTheCure(t *testing.T) {

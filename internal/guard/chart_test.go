@@ -1,3 +1,5 @@
+//go:build !unit
+
 package guard_test
 
 import (
@@ -146,8 +148,9 @@ func TestChartGrantsWhatTheGuardNeedsAndNoMore(t *testing.T) {
 			r.submit("no-secret", gt.Gated, gt.Mount("keytab", gt.Secret("a-0123456789abcdef-kerberos-keytab")))
 			r.wedge("orphan", gt.Executor("gone"), gt.Label(spark.LabelKubeflowApp, "gone"), gt.Gated)
 			r.loseSubmission("lost")
-			r.rejectDriver("rejected")
-			r.Eventually(g.steps).Should(ContainElements("cleared wedged", "acted kyuubi", "cleared no-secret", "cleared orphan", "cleared lost", "cleared rejected"))
+			r.hideDriversEnd("rejected")
+			r.Eventually(g.steps).Should(ContainElements(
+				"cleared wedged", "acted kyuubi", "cleared no-secret", "cleared orphan", "cleared lost", "acted rejected"))
 			r.Eventually(r.unused).WithArguments(c).Should(BeEmpty())
 			r.Expect(r.requests()).NotTo(ContainElement(HaveField("Code", http.StatusForbidden)))
 			r.Expect(r.allowed(c, "delete", "pods", "default")).To(Equal(scope == "cluster-wide"))

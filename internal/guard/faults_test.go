@@ -1,3 +1,5 @@
+//go:build !unit
+
 package guard_test
 
 import (
@@ -31,7 +33,7 @@ func TestKilledAroundEachWrite(t *testing.T) {
 		{"--action=fail", reap, "patch", "pods", "patch pods etl"},
 		{"--action=annotate", reap, "patch", "pods", "patch pods etl"},
 		{"--enable=adopter", func(r *rig) { r.loseSubmission("etl") }, "patch", "sparkapplications/status", "patch sparkapplications/status etl"},
-		{"--enable=observer", func(r *rig) { r.rejectDriver("etl") }, "patch", "sparkapplications/status", "patch sparkapplications/status etl"},
+		{"--enable=observer", func(r *rig) { r.hideDriversEnd("etl") }, "patch", "pods/status", "patch pods/status etl-0-driver"},
 	} {
 		for _, kill := range []apiproxy.Action{apiproxy.KillBefore, apiproxy.KillAfter} {
 			t.Run(fmt.Sprint(test.flag, " ", kill, " ", test.verb), func(t *testing.T) {

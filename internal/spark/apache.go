@@ -93,6 +93,9 @@ var ApacheDialect = &Dialect{
 		"status.currentAttemptSummary.stateTransitionHistory",
 		"status.previousAttemptSummary.stateTransitionHistory",
 	},
+
+	// Its AppInitStep gets or creates the pod and each of its resources, and only then records DriverRequested.
+	ResumesSubmission: true,
 }
 
 func readApache(body []byte) (App, error) {

@@ -31,6 +31,9 @@ type Dialect struct {
 	Kind     string
 	// OlderVersions are those that earlier releases served, the newest first. They are read in the same way.
 	OlderVersions []string
+	// ResumesSubmission is set if the operator creates whatever a driver lacks, for as long as the application's phase
+	// is PhaseNew or PhaseBetween. Such an operator finishes a submission that its own crash cut short.
+	ResumesSubmission bool
 	// Read takes from an application's JSON what only this dialect knows. It may leave out Current, where that is the
 	// same as Status. Decode adds the metadata, the dialect and the phases.
 	Read func(body []byte) (App, error)

@@ -28,6 +28,8 @@ rules:
   {{- end }}
   {{- if $reaper }}
   - {apiGroups: [""], resources: [events], verbs: [list]}
+  # To see whether the Apache operator will still complete a driver. The CRD need not be installed.
+  - {apiGroups: [spark.apache.org], resources: [sparkapplications], verbs: [get]}
   {{- if has "missing-secret" .Values.alsoReap }}
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
   {{- end }}
@@ -38,12 +40,16 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [patch]}
   {{- end }}
   {{- end }}
-  {{- range $group, $enabled := dict "sparkoperator.k8s.io" $adopter "spark.apache.org" $observer }}
-  {{- if $enabled }}
-  - {apiGroups: [{{ $group }}], resources: [sparkapplications], verbs: [get, list, watch]}
-  {{- if $.Values.apply }}
-  - {apiGroups: [{{ $group }}], resources: [sparkapplications/status], verbs: [patch]}
+  {{- if $adopter }}
+  - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [get, list, watch]}
+  {{- if .Values.apply }}
+  - {apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications/status], verbs: [patch]}
   {{- end }}
+  {{- end }}
+  {{- if $observer }}
+  - {apiGroups: [spark.apache.org], resources: [sparkapplications], verbs: [get, list, watch]}
+  {{- if .Values.apply }}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   {{- end }}
   {{- end }}
   {{- if .Values.apply }}

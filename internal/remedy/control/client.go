@@ -1,5 +1,5 @@
-// Package control is how the remedies reach the API server: live reads, writes that are never retried behind the caller's
-// back, and mirrors that keep a few fields of each watched object.
+// Package control holds the parts of a remedy's control loop: mirrors that keep a few fields of each watched object,
+// the loop that reconciles them, live reads, and conditional writes that are never retried behind the caller's back.
 package control
 
 import (
@@ -19,6 +19,8 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+
+	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
 // Timeout bounds one round of live reads and the write that follows them.
@@ -38,30 +40,43 @@ type Client struct {
 
 // Connect makes no request. It turns client-side throttling off: a throttled read is no longer a live one.
 func Connect(config *rest.Config) (*Client, error) {
-	c := &Client{clock: &serverClock{}}
+	clock := &serverClock{}
+
 	config = rest.CopyConfig(config)
-	config.QPS, config.RateLimiter, config.Timeout = -1, nil, 0
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockReader{next, c.clock} })
+	config.QPS = -1
+	config.RateLimiter = nil
+	config.Timeout = 0
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockReader{next, clock} })
+
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
 	}
-	if c.meta, err = metadata.NewForConfigAndClient(config, httpClient); err != nil {
+
+	meta, err := metadata.NewForConfigAndClient(config, httpClient)
+	if err != nil {
 		return nil, err
 	}
-	if c.dynamic, err = dynamic.NewForConfigAndClient(config, httpClient); err != nil {
+
+	custom, err := dynamic.NewForConfigAndClient(config, httpClient)
+	if err != nil {
 		return nil, err
 	}
+
 	config.ContentType = runtime.ContentTypeProtobuf
-	if c.Core, err = corev1client.NewForConfigAndClient(config, httpClient); err != nil {
+	core, err := corev1client.NewForConfigAndClient(config, httpClient)
+	if err != nil {
 		return nil, err
 	}
-	return c, nil
+
+	return &Client{Core: core, meta: meta, dynamic: custom, clock: clock}, nil
 }
 
 // Metadata reads an object of the core group without its contents. It returns nil if there is no such object.
 func (c *Client) Metadata(ctx context.Context, resource string, key Key) (*metav1.PartialObjectMetadata, error) {
-	object, err := c.meta.Resource(core(resource)).Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+	objects := c.meta.Resource(coreResource(resource)).Namespace(key.Namespace)
+
+	object, err := objects.Get(ctx, key.Name, metav1.GetOptions{})
 	if isGone(err, key.Name) {
 		return nil, nil
 	}
@@ -83,6 +98,33 @@ func (c *Client) Pod(ctx context.Context, key Key) (*corev1.Pod, error) {
 	return pod, nil
 }
 
+// Application is a live read of an application's JSON. It returns nil unless there is one with this name and UID.
+func (c *Client) Application(ctx context.Context, operator *spark.Dialect, key Key, uid types.UID) ([]byte, error) {
+	applications := c.dynamic.Resource(operator.Resource).Namespace(key.Namespace)
+
+	object, err := applications.Get(ctx, key.Name, metav1.GetOptions{})
+	if isGone(err, key.Name) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("get %s %q: %w", operator.Kind, key.Name, err)
+	}
+
+	if object.GetUID() != uid {
+		return nil, nil
+	}
+	return object.MarshalJSON()
+}
+
+// NamespaceAnnotations is a live read.
+func (c *Client) NamespaceAnnotations(ctx context.Context, name string) (map[string]string, error) {
+	namespace, err := c.Metadata(ctx, "namespaces", Key{Name: name})
+	if err != nil || namespace == nil {
+		return nil, err
+	}
+	return namespace.Annotations, nil
+}
+
 // isGone reports whether err is the API server's own word that the named object does not exist. A bare 404 from a
 // gateway in front of it is not.
 func isGone(err error, name string) bool {
@@ -90,57 +132,11 @@ func isGone(err error, name string) bool {
 	if !ok || !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) {
 		return false
 	}
+
 	details := status.Status().Details
 	return details != nil && details.Name == name
 }
 
-// NamespaceAnnotations is a live read.
-func (c *Client) NamespaceAnnotations(ctx context.Context, name string) (map[string]string, error) {
-	namespace, err := c.Metadata(ctx, "namespaces", Key{Name: name})
-	if namespace == nil {
-		return nil, err
-	}
-	return namespace.Annotations, nil
-}
-
-// DeletePod deletes exactly this version of a pod, with the pod's own grace period.
-func (c *Client) DeletePod(ctx context.Context, pod metav1.Object) error {
-	uid, version := pod.GetUID(), pod.GetResourceVersion()
-	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid, ResourceVersion: &version}}
-	return once(ctx, c.Core.RESTClient().Delete().Namespace(pod.GetNamespace()).Resource("pods").Name(pod.GetName()).Body(options))
-}
-
-// PatchPod applies a JSON merge patch, which must carry its own preconditions.
-func (c *Client) PatchPod(ctx context.Context, key Key, patch []byte) error {
-	return once(ctx, c.Core.RESTClient().Patch(types.MergePatchType).Namespace(key.Namespace).Resource("pods").Name(key.Name).Body(patch))
-}
-
-// Application reads a SparkApplication into one of package spark's types, and reports whether it exists.
-func (c *Client) Application(ctx context.Context, version schema.GroupVersion, key Key, into any) (bool, error) {
-	object, err := c.dynamic.Resource(version.WithResource(applications)).Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
-	if isGone(err, key.Name) {
-		return false, nil
-	}
-	if err != nil {
-		return false, fmt.Errorf("get SparkApplication %q: %w", key.Name, err)
-	}
-	return true, Decode(object, into)
-}
-
-// PatchApplicationStatus applies a JSON merge patch, which must carry its own preconditions.
-func (c *Client) PatchApplicationStatus(ctx context.Context, version schema.GroupVersion, key Key, patch []byte) error {
-	return once(ctx, c.Core.RESTClient().Patch(types.MergePatchType).AbsPath("/apis", version.Group, version.Version).
-		Namespace(key.Namespace).Resource(applications).Name(key.Name).SubResource("status").
-		SetHeader("Accept", runtime.ContentTypeJSON).Body(patch))
-}
-
-// once sends a write a single time. client-go would repeat it after a 429, when the reads behind it are old.
-func once(ctx context.Context, request *rest.Request) error {
-	return request.MaxRetries(0).Do(ctx).Error()
-}
-
-const applications = "sparkapplications"
-
-func core(resource string) schema.GroupVersionResource {
-	return schema.GroupVersionResource{Version: "v1", Resource: resource}
+func coreResource(resource string) schema.GroupVersionResource {
+	return corev1.SchemeGroupVersion.WithResource(resource)
 }

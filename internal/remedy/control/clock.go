@@ -6,6 +6,14 @@ import (
 	"time"
 )
 
+// arrival is how an object reached a mirror.
+type arrival int
+
+const (
+	listed arrival = iota
+	watched
+)
+
 // serverClock notices when this machine's clock is ahead of the API server's, which would make every object look
 // older than it is. Date headers have whole seconds, so a lead of under a second can go unnoticed.
 type serverClock struct {
@@ -22,17 +30,19 @@ func (c *serverClock) observe(sent, received, date time.Time) {
 
 // born returns a local time that is not before the creation of an object that was first seen now. For one that
 // arrives on a watch, now is both safe and exact, and the timestamp is used only if the watch was clearly late.
-func (c *serverClock) born(created, now time.Time, watched bool) time.Time {
+func (c *serverClock) born(created, now time.Time, how arrival) time.Time {
 	latest := created.Add(time.Second + time.Duration(c.lead.Load()))
-	if watched {
+	if how == watched {
 		latest = latest.Add(time.Second)
 	}
+
 	if latest.Before(now) {
 		return latest
 	}
 	return now
 }
 
+// clockReader shows a serverClock the Date header of each response.
 type clockReader struct {
 	next  http.RoundTripper
 	clock *serverClock
@@ -44,6 +54,7 @@ func (r clockReader) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		r.clock.observe(sent, time.Now(), date)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -19,17 +18,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-const workers = 8
+const (
+	workers = 8
+
+	// A step that failed is tried again after a delay that doubles between these two.
+	firstRetry = 50 * time.Millisecond
+	lastRetry  = 30 * time.Second
+)
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Loop runs a reconciler over mirrors.
+// Loop runs a remedy's step for each object that its mirrors report.
 type Loop struct {
-	Name       string
-	Reconciler reconcile.Reconciler
-	Mirrors    []Filler
+	Name    string
+	Mirrors []Filler
 	// Keys returns all that there is to reconcile.
 	Keys func() []Key
+	// Step reconciles one object. It returns when to come back even if nothing changes, or zero for never.
+	Step func(context.Context, Key) (time.Duration, error)
 	// WatchFailed is called for each list or watch request that fails.
 	WatchFailed func()
 
@@ -43,42 +49,83 @@ func (l *Loop) Enqueue(key Key) {
 	}
 }
 
+// Reconcile runs Step under Timeout. A write that was overtaken is tried once more at once, from fresh reads: pods
+// change often, and that is no failure.
+func (l *Loop) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+
+	after, err := l.Step(ctx, request.NamespacedName)
+	if Overtaken(err) {
+		after, err = l.Step(ctx, request.NamespacedName)
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+
+	return reconcile.Result{RequeueAfter: after}, nil
+}
+
+// Recheck is how often to look again at an object when what holds a remedy back is not watched.
+func Recheck(grace time.Duration) time.Duration {
+	return min(max(grace, time.Second), time.Minute)
+}
+
 // Setup checks that the mirrors can be filled, and adds them and a controller to mgr. The mirrors run on every replica,
 // so that a standby takes over with the exact age of each object.
 func (l *Loop) Setup(ctx context.Context, mgr manager.Manager) error {
 	var checks errgroup.Group
 	for _, mirror := range l.Mirrors {
 		checks.Go(func() error { return mirror.Check(ctx) })
-		if err := mgr.Add(Everywhere(func(ctx context.Context) { mirror.Follow(ctx, l.WatchFailed) })); err != nil {
-			return err
-		}
 	}
 	if err := checks.Wait(); err != nil {
 		return err
 	}
+
+	for _, mirror := range l.Mirrors {
+		follow := func(ctx context.Context) { mirror.Follow(ctx, l.WatchFailed) }
+		if err := mgr.Add(OnEveryReplica(follow)); err != nil {
+			return err
+		}
+	}
+
+	if err := mgr.AddReadyzCheck(l.Name, l.ready); err != nil {
+		return err
+	}
+	return l.addController(mgr)
+}
+
+func (l *Loop) addController(mgr manager.Manager) error {
 	logger := mgr.GetLogger().WithValues("remedy", l.Name)
+	loggerFor := func(request *reconcile.Request) logr.Logger {
+		if request == nil {
+			return logger
+		}
+		return logger.WithValues("object", request.String())
+	}
+
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, lastRetry)
 	c, err := controller.New(l.Name, mgr, controller.Options{
 		Reconciler:              reconcile.Func(l.reconcileOnceSynced),
 		MaxConcurrentReconciles: workers,
-		LogConstructor: func(request *reconcile.Request) logr.Logger {
-			if request == nil {
-				return logger
-			}
-			return logger.WithValues("object", request.String())
-		},
-		SkipNameValidation: new(true),
-		RateLimiter:        workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 30*time.Second),
+		LogConstructor:          loggerFor,
+		SkipNameValidation:      new(true),
+		RateLimiter:             backoff,
 	})
 	if err != nil {
 		return err
 	}
-	return errors.Join(mgr.AddReadyzCheck(l.Name, l.ready), c.Watch(source.Func(func(_ context.Context, q queue) error {
-		l.queue.Store(&q)
-		for _, key := range l.Keys() {
-			l.Enqueue(key)
-		}
-		return nil
-	})))
+
+	return c.Watch(source.Func(l.startLeading))
+}
+
+func (l *Loop) startLeading(_ context.Context, q queue) error {
+	l.queue.Store(&q)
+
+	for _, key := range l.Keys() {
+		l.Enqueue(key)
+	}
+	return nil
 }
 
 func (l *Loop) reconcileOnceSynced(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -89,36 +136,17 @@ func (l *Loop) reconcileOnceSynced(ctx context.Context, request reconcile.Reques
 			return reconcile.Result{}, nil
 		}
 	}
-	return l.Reconciler.Reconcile(ctx, request)
+
+	return l.Reconcile(ctx, request)
 }
 
 func (l *Loop) ready(*http.Request) error {
 	for _, mirror := range l.Mirrors {
-		if !closed(mirror.Synced()) {
+		if !isClosed(mirror.Synced()) {
 			return errors.New("the first list is not complete")
 		}
 	}
 	return nil
-}
-
-// Reconcile runs step under Timeout. step returns when to come back even if nothing changes, or zero for never. A write
-// that was overtaken is tried once more at once, from fresh reads: pods change often, and that is no failure.
-func Reconcile(ctx context.Context, key Key, step func(context.Context, Key) (time.Duration, error)) (reconcile.Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
-	after, err := step(ctx, key)
-	if Overtaken(err) {
-		after, err = step(ctx, key)
-	}
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-	return reconcile.Result{RequeueAfter: after}, nil
-}
-
-// Overtaken reports whether a write failed because its object changed or went away after the live read.
-func Overtaken(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsNotFound(err)
 }
 
 // Load fills the mirrors once, with no watch.
@@ -136,35 +164,46 @@ func (l *Loop) Load(ctx context.Context) error {
 func (l *Loop) Each(ctx context.Context, keys []Key, throttled func(Key) bool) error {
 	var failures []error
 	for _, key := range keys {
-		ctx := logr.NewContext(ctx, log.FromContext(ctx).WithValues("object", key.String()))
-		for ctx.Err() == nil {
-			result, err := l.Reconciler.Reconcile(ctx, reconcile.Request{NamespacedName: key})
-			if err != nil {
-				failures = append(failures, fmt.Errorf("%s: %w", key, err))
-			}
-			if err != nil || !throttled(key) {
-				break
-			}
-			select {
-			case <-time.After(result.RequeueAfter):
-			case <-ctx.Done():
-			}
+		if err := l.reconcileUntilAdmitted(ctx, key, throttled); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", key, err))
 		}
 	}
-	if len(failures) > 1 {
+
+	switch len(failures) {
+	case 0:
+		return ctx.Err()
+	case 1:
+		return failures[0]
+	default:
 		return fmt.Errorf("%w (and %d more failures)", failures[0], len(failures)-1)
 	}
-	return errors.Join(append(failures, ctx.Err())...)
 }
 
-// Everywhere is a manager.Runnable that runs whether or not this replica leads.
-type Everywhere func(context.Context)
+func (l *Loop) reconcileUntilAdmitted(ctx context.Context, key Key, throttled func(Key) bool) error {
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("object", key.String()))
+
+	for ctx.Err() == nil {
+		result, err := l.Reconcile(ctx, reconcile.Request{NamespacedName: key})
+		if err != nil || !throttled(key) {
+			return err
+		}
+
+		select {
+		case <-time.After(result.RequeueAfter):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// OnEveryReplica is a manager.Runnable that runs whether or not this replica leads.
+type OnEveryReplica func(context.Context)
 
 // Start implements manager.Runnable.
-func (run Everywhere) Start(ctx context.Context) error {
+func (run OnEveryReplica) Start(ctx context.Context) error {
 	run(ctx)
 	return nil
 }
 
 // NeedLeaderElection implements manager.LeaderElectionRunnable.
-func (Everywhere) NeedLeaderElection() bool { return false }
+func (OnEveryReplica) NeedLeaderElection() bool { return false }

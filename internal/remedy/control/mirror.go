@@ -6,9 +6,6 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -39,13 +36,14 @@ type Mirror[O Object, T any] struct {
 	entries map[Key]*Entry[T]
 	links   map[Key][]*Entry[T]
 	synced  chan struct{}
-	setUp   sync.Once
+	once    sync.Once
 }
 
 // Get returns nil if there is no such entry.
 func (m *Mirror[O, T]) Get(key Key) *Entry[T] {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
+
 	return m.entries[key]
 }
 
@@ -53,15 +51,23 @@ func (m *Mirror[O, T]) Get(key Key) *Entry[T] {
 func (m *Mirror[O, T]) Linked(link Key) []*Entry[T] {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
+
 	return slices.Clone(m.links[link])
+}
+
+// Entries returns every entry, in no order.
+func (m *Mirror[O, T]) Entries() []*Entry[T] {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+
+	return slices.Collect(maps.Values(m.entries))
 }
 
 // Keys returns every key, oldest object first.
 func (m *Mirror[O, T]) Keys() []Key {
-	m.mu.RLock()
-	entries := slices.Collect(maps.Values(m.entries))
-	m.mu.RUnlock()
+	entries := m.Entries()
 	slices.SortFunc(entries, func(a, b *Entry[T]) int { return a.Born.Compare(b.Born) })
+
 	keys := make([]Key, len(entries))
 	for i, entry := range entries {
 		keys[i] = entry.Key
@@ -69,44 +75,73 @@ func (m *Mirror[O, T]) Keys() []Key {
 	return keys
 }
 
-// Synced is closed once the mirror has been filled.
+// Synced implements Filler.
 func (m *Mirror[O, T]) Synced() <-chan struct{} {
-	m.setUp.Do(func() {
+	m.initialize()
+	return m.synced
+}
+
+func (m *Mirror[O, T]) initialize() {
+	m.once.Do(func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.entries, m.links, m.synced = map[Key]*Entry[T]{}, map[Key][]*Entry[T]{}, make(chan struct{})
+
+		m.entries = map[Key]*Entry[T]{}
+		m.links = map[Key][]*Entry[T]{}
+		m.synced = make(chan struct{})
 	})
-	return m.synced
 }
 
 // put stores next, or removes the entry if next is nil. Only the goroutine that fills the mirror calls it.
 func (m *Mirror[O, T]) put(key Key, next *Entry[T]) {
-	m.mu.Lock()
-	old := m.entries[key]
-	if old != nil {
-		delete(m.entries, key)
-		for _, link := range m.linksOf(old) {
-			if m.links[link] = slices.DeleteFunc(m.links[link], func(e *Entry[T]) bool { return e == old }); len(m.links[link]) == 0 {
-				delete(m.links, link)
-			}
-		}
-	}
-	if next != nil {
-		if old != nil && old.UID == next.UID {
-			next.Born = old.Born
-			if m.Carry != nil {
-				next.Value = m.Carry(old.Value, next.Value)
-			}
-		}
-		m.entries[next.Key] = next
-		for _, link := range m.linksOf(next) {
-			m.links[link] = append(m.links[link], next)
-		}
-	}
-	m.mu.Unlock()
+	old := m.swap(key, next)
+
 	for _, entry := range []*Entry[T]{old, next} {
 		if entry != nil && m.Changed != nil {
 			m.Changed(entry)
+		}
+	}
+}
+
+// swap returns the entry that next has replaced, if any.
+func (m *Mirror[O, T]) swap(key Key, next *Entry[T]) *Entry[T] {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+
+	old := m.entries[key]
+	if old != nil {
+		m.remove(old)
+	}
+	if next == nil {
+		return old
+	}
+
+	if old != nil && old.UID == next.UID {
+		next.Born = old.Born
+		if m.Carry != nil {
+			next.Value = m.Carry(old.Value, next.Value)
+		}
+	}
+
+	m.add(next)
+	return old
+}
+
+func (m *Mirror[O, T]) add(entry *Entry[T]) {
+	m.entries[entry.Key] = entry
+
+	for _, link := range m.linksOf(entry) {
+		m.links[link] = append(m.links[link], entry)
+	}
+}
+
+func (m *Mirror[O, T]) remove(entry *Entry[T]) {
+	delete(m.entries, entry.Key)
+
+	for _, link := range m.linksOf(entry) {
+		m.links[link] = slices.DeleteFunc(m.links[link], func(linked *Entry[T]) bool { return linked == entry })
+		if len(m.links[link]) == 0 {
+			delete(m.links, link)
 		}
 	}
 }
@@ -115,34 +150,10 @@ func (m *Mirror[O, T]) linksOf(entry *Entry[T]) []Key {
 	if m.Links == nil {
 		return nil
 	}
+
 	var keys []Key
 	for _, name := range m.Links(entry.Value) {
 		keys = append(keys, Key{Namespace: entry.Key.Namespace, Name: name})
 	}
 	return keys
-}
-
-// shrunk stands in for an object from the moment it is decoded. Its entry is nil if nothing is kept.
-type shrunk[T any] struct {
-	key   Key
-	entry *Entry[T]
-}
-
-func (s *shrunk[T]) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
-func (s *shrunk[T]) DeepCopyObject() runtime.Object   { return &shrunk[T]{s.key, s.entry} }
-func (s *shrunk[T]) GetObjectMeta() metav1.Object {
-	return &metav1.ObjectMeta{Namespace: s.key.Namespace, Name: s.key.Name}
-}
-
-func (m *Mirror[O, T]) shrink(item any, watched bool) *shrunk[T] {
-	if done, ok := item.(*shrunk[T]); ok {
-		return done
-	}
-	object := item.(O)
-	s := &shrunk[T]{key: Key{Namespace: object.GetNamespace(), Name: object.GetName()}}
-	if value, keep := m.Shrink(object); keep {
-		born := m.Source.clock.born(object.GetCreationTimestamp().Time, time.Now(), watched)
-		s.entry = &Entry[T]{Key: s.key, UID: object.GetUID(), Born: born, Value: value}
-	}
-	return s
 }

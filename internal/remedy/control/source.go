@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,8 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
 // Object is any Kubernetes object.
@@ -22,7 +22,7 @@ type Object interface {
 
 // Source is a collection of O that can be listed and watched.
 type Source[O Object] struct {
-	what     string
+	resource string
 	selector string
 	example  O
 	clock    *serverClock
@@ -35,11 +35,11 @@ type collection[L runtime.Object] interface {
 	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
-func newSource[O Object, L runtime.Object](c *Client, what string, example O, from collection[L]) Source[O] {
-	return Source[O]{
-		what: what, example: example, clock: c.clock, watch: from.Watch,
-		list: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return from.List(ctx, o) },
+func newSource[O Object, L runtime.Object](c *Client, resource string, example O, from collection[L]) Source[O] {
+	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return from.List(ctx, options)
 	}
+	return Source[O]{resource: resource, example: example, clock: c.clock, list: list, watch: from.Watch}
 }
 
 // Pods is the pods that match a label selector. Here and below, the empty namespace means all of them.
@@ -51,37 +51,25 @@ func (c *Client) Pods(namespace, selector string) Source[*corev1.Pod] {
 
 // configMaps is the ConfigMaps without their contents. Spark puts no label on its own, so no selector can narrow them.
 func (c *Client) configMaps(namespace string) Source[*metav1.PartialObjectMetadata] {
-	return newSource(c, "configmaps", &metav1.PartialObjectMetadata{}, c.meta.Resource(core("configmaps")).Namespace(namespace))
+	configMaps := c.meta.Resource(coreResource("configmaps")).Namespace(namespace)
+	return newSource(c, "configmaps", &metav1.PartialObjectMetadata{}, configMaps)
 }
 
-// Applications is one operator's SparkApplications.
-func (c *Client) Applications(version schema.GroupVersion, namespace string) Source[*unstructured.Unstructured] {
-	resource := version.WithResource(applications)
-	return newSource(c, resource.GroupResource().String(), &unstructured.Unstructured{}, c.dynamic.Resource(resource).Namespace(namespace))
-}
-
-// Decode reads an application into one of package spark's types.
-func Decode(object *unstructured.Unstructured, into any) error {
-	data, err := object.MarshalJSON()
-	if err == nil {
-		err = json.Unmarshal(data, into)
-	}
-	if err != nil {
-		return fmt.Errorf("read SparkApplication %q: %w", object.GetName(), err)
-	}
-	return nil
+// Applications is one operator's applications.
+func (c *Client) Applications(operator *spark.Dialect, namespace string) Source[*unstructured.Unstructured] {
+	applications := c.dynamic.Resource(operator.Resource).Namespace(namespace)
+	return newSource(c, operator.Resource.GroupResource().String(), &unstructured.Unstructured{}, applications)
 }
 
 // explain adds the cure to an error from a list.
 func (s Source[O]) explain(err error) error {
-	cure := "check that the API server is reachable with these credentials"
-	switch {
-	case err == nil:
-		return nil
-	case apierrors.IsNotFound(err):
-		return fmt.Errorf("the cluster does not serve %s: install the operator's CRD, or turn this remedy off", s.what)
-	case apierrors.IsForbidden(err):
-		cure = "grant get, list and watch on " + s.what + ", or choose another namespace"
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("the cluster does not serve %s: install the operator's CRD, or turn this remedy off", s.resource)
 	}
-	return fmt.Errorf("list %s: %w; %s", s.what, err, cure)
+
+	cure := "check that the API server is reachable with these credentials"
+	if apierrors.IsForbidden(err) {
+		cure = "grant get, list and watch on " + s.resource + ", or choose another namespace"
+	}
+	return fmt.Errorf("list %s: %w; %s", s.resource, err, cure)
 }

@@ -1,12 +1,19 @@
+// Package journal is what the remedies share between finding a candidate and seeing the end of it: the dry run, the
+// rate limit, the audit, Kubernetes Events and metrics.
 package journal
 
 import (
+	"context"
 	"errors"
 	"io"
 	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sparkgap/sparkgap/internal/remedy/control"
 )
@@ -16,6 +23,9 @@ const (
 	DefaultRate  = 5
 	DefaultBurst = 20
 )
+
+// repeatAfter is how long LeftAlone keeps quiet about something that it has logged.
+const repeatAfter = time.Hour
 
 // Options is what every remedy is told.
 type Options struct {
@@ -30,8 +40,9 @@ type Options struct {
 type Journal struct {
 	remedy  string
 	options Options
-	client  *control.Client
+	events  corev1client.EventsGetter
 	metrics *metrics
+	logged  *cache.Expiring
 	writing sync.Mutex
 
 	mu    sync.Mutex // guards cases, and the fields of a Case that the metrics read
@@ -41,6 +52,8 @@ type Journal struct {
 // Case is an object that is past its grace and seems to need the remedy.
 type Case struct {
 	Subject
+	// Attempt is the remedy's own, to tell which of an application's attempts the case is about.
+	Attempt int64
 
 	cause   string
 	due     time.Time
@@ -62,17 +75,22 @@ func (c *Case) Pending() string {
 	return ""
 }
 
-func (s Subject) key() control.Key { return control.Key{Namespace: s.Namespace, Name: s.Name} }
-
 // New returns the journal of a remedy, whose cases have the given causes.
-func New(remedy string, client *control.Client, options Options, causes ...string) (*Journal, error) {
+func New(remedy string, events corev1client.EventsGetter, options Options, causes ...string) (*Journal, error) {
 	if options.Audit == nil {
 		return nil, errors.New("no audit writer is set; pass io.Discard to do without an audit")
 	}
 	if options.Limiter == nil {
 		options.Limiter = rate.NewLimiter(DefaultRate, DefaultBurst)
 	}
-	j := &Journal{remedy: remedy, options: options, client: client, cases: map[control.Key]*Case{}}
+
+	j := &Journal{
+		remedy:  remedy,
+		options: options,
+		events:  events,
+		logged:  cache.NewExpiring(),
+		cases:   map[control.Key]*Case{},
+	}
 	j.metrics = newMetrics(j, causes)
 	return j, nil
 }
@@ -81,6 +99,7 @@ func New(remedy string, client *control.Client, options Options, causes ...strin
 func (j *Journal) Find(key control.Key) *Case {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+
 	return j.cases[key]
 }
 
@@ -89,11 +108,14 @@ func (j *Journal) Find(key control.Key) *Case {
 func (j *Journal) Open(subject Subject, cause string, due time.Time) *Case {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	c := j.cases[subject.key()]
+
+	key := control.Key{Namespace: subject.Namespace, Name: subject.Name}
+	c := j.cases[key]
 	if c == nil || c.UID != subject.UID {
 		c = &Case{Subject: subject, due: due}
-		j.cases[subject.key()] = c
+		j.cases[key] = c
 	}
+
 	c.cause = cause
 	return c
 }
@@ -102,7 +124,10 @@ func (j *Journal) Open(subject Subject, cause string, due time.Time) *Case {
 func (j *Journal) Resume(c *Case, action string, pending bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	c.action, c.done, c.pending = action, true, pending
+
+	c.action = action
+	c.done = true
+	c.pending = pending
 }
 
 // Close ends the case of this name, if there is one. If the audit cannot be written, the case stays open.
@@ -111,22 +136,43 @@ func (j *Journal) Close(key control.Key, step Step, message string) error {
 	if c == nil {
 		return nil
 	}
-	if c.done || c.audited != "" {
+
+	if confirmed := c.done || c.audited != ""; confirmed {
 		if err := j.write(c, Record{Step: step, Message: message}); err != nil {
 			return err
 		}
 		j.metrics.ended(c, step)
 	}
+
 	j.mu.Lock()
 	defer j.mu.Unlock()
+
 	delete(j.cases, key)
 	return nil
+}
+
+// LeftAlone logs why a remedy does not act on an object that looks wedged. A remedy looks at such an object again and
+// again, so each reason is logged only once an hour.
+func (j *Journal) LeftAlone(ctx context.Context, uid types.UID, reason string) {
+	type statement struct {
+		uid    types.UID
+		reason string
+	}
+	key := statement{uid, reason}
+
+	if _, logged := j.logged.Get(key); logged {
+		return
+	}
+
+	j.logged.Set(key, nil, repeatAfter)
+	log.FromContext(ctx).Info("Left alone", "reason", reason)
 }
 
 // Admit returns zero if one attempt may be made now, or how long to wait before asking again. The case keeps its place
 // meanwhile, so a backlog drains in order. Call it before the live reads, so that no wait comes after them.
 func (j *Journal) Admit(c *Case) time.Duration {
 	now := time.Now()
+
 	if c.slot.IsZero() {
 		delay := j.options.Limiter.ReserveN(now, 1).DelayFrom(now)
 		if delay > 0 {
@@ -134,9 +180,11 @@ func (j *Journal) Admit(c *Case) time.Duration {
 		}
 		c.slot = now.Add(delay)
 	}
+
 	if wait := c.slot.Sub(now); wait > 0 {
 		return wait
 	}
+
 	c.slot = time.Time{}
 	return 0
 }

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -26,63 +27,87 @@ const (
 // Failed counts err, unless it is nil, and returns it.
 func (j *Journal) Failed(op Op, err error) error {
 	if err != nil {
-		j.metrics.errors.WithLabelValues(string(op)).Inc()
+		j.count(op)
 	}
 	return err
 }
 
+// ReadFailed counts a failed live read, and says in its error that nothing was done.
+func (j *Journal) ReadFailed(err error) error {
+	return j.Failed(OpRead, fmt.Errorf("unknown, so left alone: %w", err))
+}
+
 // WatchFailed counts a failed list or watch.
-func (j *Journal) WatchFailed() { j.metrics.errors.WithLabelValues(string(OpWatch)).Inc() }
+func (j *Journal) WatchFailed() { j.count(OpWatch) }
+
+func (j *Journal) count(failed Op) { j.metrics.errors.WithLabelValues(string(failed)).Inc() }
 
 // Publish serves the journal's metrics from controller-runtime's registry while mgr runs. That registry is global: of
 // two journals of the same remedy in one process, only the first is served.
 func (j *Journal) Publish(mgr manager.Manager) error {
-	return mgr.Add(control.Everywhere(func(ctx context.Context) {
+	return mgr.Add(control.OnEveryReplica(func(ctx context.Context) {
 		if err := ctrlmetrics.Registry.Register(j.metrics); err != nil {
 			mgr.GetLogger().Error(err, "Metrics are not served", "remedy", j.remedy)
 			return
 		}
+		defer ctrlmetrics.Registry.Unregister(j.metrics)
+
 		<-ctx.Done()
-		ctrlmetrics.Registry.Unregister(j.metrics)
 	}))
 }
 
+// metrics is a prometheus.Collector. Its gauges are computed from the open cases at each scrape.
 type metrics struct {
 	journal *Journal
 	causes  []string
 
 	wedged, oldest, pending, dryRun *prometheus.Desc
-	actions, errors                 *prometheus.CounterVec
-	limited, recovered              prometheus.Counter
-	timeToClear                     prometheus.Histogram
+
+	actions, errors    *prometheus.CounterVec
+	limited, recovered prometheus.Counter
+	timeToClear        prometheus.Histogram
 }
 
 func newMetrics(j *Journal, causes []string) *metrics {
 	const prefix = "sparkgap_guard_"
 	labels := prometheus.Labels{"remedy": j.remedy}
-	gauge := func(name, help string, variable ...string) *prometheus.Desc {
-		return prometheus.NewDesc(prefix+name, help, variable, labels)
+
+	gauge := func(name, help string, variableLabels ...string) *prometheus.Desc {
+		return prometheus.NewDesc(prefix+name, help, variableLabels, labels)
 	}
-	counter := func(name, help string) prometheus.CounterOpts {
-		return prometheus.CounterOpts{Name: prefix + name, Help: help, ConstLabels: labels}
+	counter := func(name, help string) prometheus.Counter {
+		return prometheus.NewCounter(prometheus.CounterOpts{Name: prefix + name, Help: help, ConstLabels: labels})
 	}
+	counters := func(name, help string, variableLabels ...string) *prometheus.CounterVec {
+		options := prometheus.CounterOpts{Name: prefix + name, Help: help, ConstLabels: labels}
+		return prometheus.NewCounterVec(options, variableLabels)
+	}
+
 	m := &metrics{
-		journal: j, causes: causes,
-		wedged:    gauge("wedged", "Objects that are past their grace and not yet cleared.", "cause"),
-		oldest:    gauge("oldest_wedged_seconds", "How long the oldest wedged object is past its grace."),
-		pending:   gauge("pending_actions", "Actions that were accepted and have yet to take effect."),
-		dryRun:    gauge("dry_run", "1 if the remedy only reports."),
-		actions:   prometheus.NewCounterVec(counter("actions_total", "Actions taken, or reported by a dry run."), []string{"action", "dry_run"}),
-		errors:    prometheus.NewCounterVec(counter("errors_total", "Failed requests and audit writes."), []string{"op"}),
-		limited:   prometheus.NewCounter(counter("rate_limited_total", "Attempts that the rate limit delayed.")),
-		recovered: prometheus.NewCounter(counter("recovered_total", "Reported candidates that came right without the guard.")),
+		journal: j,
+		causes:  causes,
+
+		wedged:  gauge("wedged", "Objects that are past their grace and not yet cleared.", "cause"),
+		oldest:  gauge("oldest_wedged_seconds", "How long the oldest wedged object is past its grace."),
+		pending: gauge("pending_actions", "Actions that were accepted and have yet to take effect."),
+		dryRun:  gauge("dry_run", "1 if the remedy only reports."),
+
+		actions:   counters("actions_total", "Actions taken, or reported by a dry run.", "action", "dry_run"),
+		errors:    counters("errors_total", "Failed requests and audit writes.", "op"),
+		limited:   counter("rate_limited_total", "Attempts that the rate limit delayed."),
+		recovered: counter("recovered_total", "Reported candidates that came right without the guard."),
+
 		timeToClear: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: prefix + "time_to_clear_seconds", Help: "From the end of the grace until the action took effect.", ConstLabels: labels,
-			Buckets: []float64{.01, .03, .1, .3, 1, 3, 10, 30, 60, 150, 300, 900},
+			Name:        prefix + "time_to_clear_seconds",
+			Help:        "From the end of the grace until the action took effect.",
+			ConstLabels: labels,
+			Buckets:     []float64{.01, .03, .1, .3, 1, 3, 10, 30, 60, 150, 300, 900},
 		}),
 	}
+
+	// Each series starts at zero, since one that starts at 1 shows no increase.
 	for _, op := range []Op{OpRead, OpWrite, OpWatch, OpAudit, OpEvent} {
-		m.errors.WithLabelValues(string(op)) // a series that starts at 1 shows no increase
+		m.errors.WithLabelValues(string(op))
 	}
 	return m
 }
@@ -104,33 +129,53 @@ func (m *metrics) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{m.wedged, m.oldest, m.pending, m.dryRun} {
 		out <- desc
 	}
+
 	for _, counter := range m.counters() {
 		counter.Describe(out)
 	}
 }
 
 func (m *metrics) Collect(out chan<- prometheus.Metric) {
-	var oldest, pending, dryRun float64
-	wedged := map[string]float64{}
-	m.journal.mu.Lock()
-	for _, c := range m.journal.cases {
-		wedged[c.cause]++
-		oldest = max(oldest, time.Since(c.due).Seconds())
-		if c.pending {
-			pending++
-		}
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	}
-	m.journal.mu.Unlock()
-	if !m.journal.options.Apply {
-		dryRun = 1
-	}
+
+	open := m.journal.backlog()
 	for _, cause := range m.causes {
-		out <- prometheus.MustNewConstMetric(m.wedged, prometheus.GaugeValue, wedged[cause], cause)
+		gauge(m.wedged, float64(open.byCause[cause]), cause)
 	}
-	out <- prometheus.MustNewConstMetric(m.oldest, prometheus.GaugeValue, oldest)
-	out <- prometheus.MustNewConstMetric(m.pending, prometheus.GaugeValue, pending)
-	out <- prometheus.MustNewConstMetric(m.dryRun, prometheus.GaugeValue, dryRun)
+	gauge(m.oldest, open.oldest.Seconds())
+	gauge(m.pending, float64(open.pending))
+
+	if m.journal.options.Apply {
+		gauge(m.dryRun, 0)
+	} else {
+		gauge(m.dryRun, 1)
+	}
+
 	for _, counter := range m.counters() {
 		counter.Collect(out)
 	}
+}
+
+// backlog sums up the open cases.
+type backlog struct {
+	byCause map[string]int
+	pending int
+	oldest  time.Duration // past its grace
+}
+
+func (j *Journal) backlog() backlog {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+
+	open := backlog{byCause: map[string]int{}}
+	for _, c := range j.cases {
+		open.byCause[c.cause]++
+		open.oldest = max(open.oldest, time.Since(c.due))
+		if c.pending {
+			open.pending++
+		}
+	}
+	return open
 }

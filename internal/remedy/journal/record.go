@@ -1,5 +1,3 @@
-// Package journal is what the remedies share between finding a candidate and seeing the end of it: the dry run, the
-// rate limit, the audit, Kubernetes Events and metrics.
 package journal
 
 import (
@@ -67,29 +65,49 @@ func Redacted(object any) (json.RawMessage, error) {
 	return redact.JSON(data)
 }
 
-// write appends one record in one call to Write. An Intent is also flushed to disk, where the writer can do that.
+// write appends one record about a case to the audit.
 func (j *Journal) write(c *Case, record Record) error {
-	record.FormatVersion, record.Time, record.Remedy = FormatVersion, time.Now().UTC(), j.remedy
-	record.Subject, record.Cause, record.Due, record.Action = c.Subject, c.cause, c.due.UTC(), c.action
-	line, err := json.Marshal(record)
-	if err == nil {
-		j.writing.Lock()
-		_, err = j.options.Audit.Write(append(line, '\n'))
-		j.writing.Unlock()
-	}
-	if file, ok := j.options.Audit.(interface{ Sync() error }); ok && err == nil && record.Step == Intent {
-		err = ignoreUnsyncable(file.Sync())
-	}
-	if err != nil {
+	record.FormatVersion = FormatVersion
+	record.Time = time.Now().UTC()
+	record.Remedy = j.remedy
+	record.Subject = c.Subject
+	record.Cause = c.cause
+	record.Due = c.due.UTC()
+	record.Action = c.action
+
+	if err := j.appendRecord(record); err != nil {
 		return j.Failed(OpAudit, fmt.Errorf("write the audit: %w", err))
 	}
 	return nil
 }
 
+// appendRecord makes one call to Write. An Intent is also flushed to disk, where the writer can do that.
+func (j *Journal) appendRecord(record Record) error {
+	line, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+
+	j.writing.Lock()
+	_, err = j.options.Audit.Write(append(line, '\n'))
+	j.writing.Unlock()
+	if err != nil {
+		return err
+	}
+
+	file, canSync := j.options.Audit.(interface{ Sync() error })
+	if !canSync || record.Step != Intent {
+		return nil
+	}
+	return ignoreUnsyncable(file.Sync())
+}
+
 // ignoreUnsyncable passes over the errors that pipes and terminals give.
 func ignoreUnsyncable(err error) error {
-	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENOTTY) || errors.Is(err, syscall.EBADF) || errors.Is(err, errors.ErrUnsupported) {
-		return nil
+	for _, harmless := range []error{syscall.EINVAL, syscall.ENOTTY, syscall.EBADF, errors.ErrUnsupported} {
+		if errors.Is(err, harmless) {
+			return nil
+		}
 	}
 	return err
 }

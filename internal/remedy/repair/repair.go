@@ -1,149 +1,148 @@
-// Package repair is the control loop of the remedies that correct a SparkApplication's status from its driver.
+// Package repair is the control loop of the remedies that step in when an application and its driver disagree.
 package repair
 
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/internal/remedy/control"
 	"github.com/sparkgap/sparkgap/internal/remedy/journal"
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
-// Suspicion is what the mirrors say of an application.
-type Suspicion struct {
-	UID types.UID // empty if it is gone
-	// Driver is the pod that its status disagrees with. It is empty if there is nothing to repair.
-	Driver string
-	Due    time.Time
-	// Reason says why there is nothing to repair, and Recovered whether that is because the status is right.
-	Reason    string
-	Recovered bool
+// Rule is what sets one such remedy apart from another. O is what it decodes of an application, and A is what it keeps.
+type Rule[O, A any] struct {
+	// Name, Cause, Action and EventReason name the repair in the audit, the metrics and the Event.
+	Name, Cause, Action, EventReason string
+	Operator                         *spark.Dialect
+	// NeedsOperator is set if the write has taken effect only once the operator has acted on it.
+	NeedsOperator bool
+
+	Summarize func(*O) A
+	// Suspect judges an application by the mirrors.
+	Suspect func(*control.Entry[A]) Suspicion
+	// Confirm judges a suspect again, by a live read of it and by whatever else it reads live itself.
+	Confirm func(ctx context.Context, app *O, suspicion Suspicion) (Finding, error)
 }
 
-// Finding is what live reads say of an application.
-type Finding struct {
-	Reason string
-	// Status is the JSON merge patch for .status, or nil if there is nothing to repair.
-	Status      any
-	Application metav1.Object
-	Driver      *corev1.Pod
-}
-
-// Remedy is one kind of repair.
-type Remedy struct {
-	Client  *control.Client
-	Journal *journal.Journal
-	Version schema.GroupVersion
-	// Cause, Action and EventReason name the repair in the audit, the metrics and the Event.
-	Cause, Action, EventReason string
-	// Grace sets how often a suspicion that live reads did not bear out is checked again, between 1s and a minute.
+// Options is what a remedy's user chooses.
+type Options struct {
+	Journal journal.Options
+	// Namespace is the one to watch. Empty means all.
+	Namespace string
+	// Grace sets how often a suspicion that live reads did not bear out is checked again.
 	Grace time.Duration
-
-	Suspect func(control.Key) Suspicion
-	Confirm func(context.Context, control.Key, Suspicion) (Finding, error)
 }
 
-// Step is the step of control.Reconcile.
-func (r *Remedy) Step(ctx context.Context, key control.Key) (time.Duration, error) {
-	s := r.Suspect(key)
-	if c := r.Journal.Find(key); c != nil && c.UID != s.UID {
-		if err := r.Journal.Close(key, journal.Closed, "something else removed it"); err != nil {
-			return 0, err
-		}
-	}
-	switch wait := time.Until(s.Due); {
-	case s.Driver == "" && s.Recovered:
-		return 0, r.Journal.Close(key, journal.Recovered, s.Reason)
-	case s.Driver == "":
-		return 0, r.Journal.Close(key, journal.Closed, s.Reason)
-	case wait > 0:
-		return wait, nil
-	}
-	c := r.Journal.Open(journal.Subject{
-		APIVersion: r.Version.String(), Kind: spark.ApplicationKind, Namespace: key.Namespace, Name: key.Name, UID: s.UID,
-	}, r.Cause, s.Due)
-	if c.Done() {
-		return 0, nil
-	}
-	if wait := r.Journal.Admit(c); wait > 0 {
-		return wait, nil
-	}
-	found, err := r.confirm(ctx, key, s)
+// Remedy applies a Rule to a cluster.
+type Remedy[O, A any] struct {
+	Client *control.Client
+	// Loop reconciles applications. Add a mirror to it for whatever else the Rule consults.
+	Loop *control.Loop
+
+	rule    Rule[O, A]
+	options Options
+	journal *journal.Journal
+	apps    *control.Mirror[*unstructured.Unstructured, A]
+}
+
+// New makes no request. Call either Setup or Once on the result.
+func New[O, A any](config *rest.Config, rule Rule[O, A], options Options) (*Remedy[O, A], error) {
+	client, err := control.Connect(config)
 	if err != nil {
-		return 0, r.Journal.Failed(journal.OpRead, fmt.Errorf("unknown, so left alone: %w", err))
+		return nil, err
 	}
-	if found.Status == nil {
-		return min(max(r.Grace, time.Second), time.Minute), r.Journal.Close(key, journal.Closed, found.Reason)
-	}
-	return 0, r.act(ctx, key, c, found)
-}
 
-func (r *Remedy) confirm(ctx context.Context, key control.Key, s Suspicion) (Finding, error) {
-	annotations, err := r.Client.NamespaceAnnotations(ctx, key.Namespace)
-	if err != nil || spark.OptedOut(annotations) {
-		return Finding{Reason: "its namespace has the annotation " + spark.AnnotationIgnore}, err
-	}
-	return r.Confirm(ctx, key, s)
-}
-
-func (r *Remedy) act(ctx context.Context, key control.Key, c *journal.Case, found Finding) error {
-	version := found.Application.GetResourceVersion()
-	patch, err := json.Marshal(struct {
-		Metadata metav1.ObjectMeta `json:"metadata"`
-		Status   any               `json:"status"`
-	}{metav1.ObjectMeta{ResourceVersion: version}, found.Status})
+	cases, err := journal.New(rule.Name, client.Core, options.Journal, rule.Cause)
 	if err != nil {
+		return nil, err
+	}
+
+	r := &Remedy[O, A]{Client: client, rule: rule, options: options, journal: cases}
+	r.apps = &control.Mirror[*unstructured.Unstructured, A]{
+		Source:  client.Applications(rule.Operator, options.Namespace),
+		Shrink:  r.shrink,
+		Changed: func(app *control.Entry[A]) { r.Loop.Enqueue(app.Key) },
+	}
+	r.Loop = &control.Loop{
+		Name:        rule.Name,
+		Mirrors:     []control.Filler{r.apps},
+		Keys:        r.apps.Keys,
+		Step:        r.step,
+		WatchFailed: cases.WatchFailed,
+	}
+	return r, nil
+}
+
+// Setup checks that the mirrors can be filled, and adds the remedy to mgr.
+func (r *Remedy[O, A]) Setup(ctx context.Context, mgr manager.Manager) error {
+	if err := r.Loop.Setup(ctx, mgr); err != nil {
 		return err
 	}
-	driver, err := journal.Redacted(found.Driver)
-	if err != nil {
-		return err
-	}
-	written := false
-	err = r.Journal.Act(ctx, c, journal.Plan{
-		Action: r.Action, Message: redact.Text(found.Reason), EventReason: r.EventReason, ResourceVersion: version, Patch: patch, Pod: driver,
-		Write: func(ctx context.Context) error {
-			err := r.Client.PatchApplicationStatus(ctx, r.Version, key, patch)
-			written = err == nil
-			return err
-		},
-	})
-	if written {
-		return errors.Join(err, r.Journal.Close(key, journal.Cleared, "its status is repaired"))
-	}
-	return err
+	return r.journal.Publish(mgr)
 }
 
 // Once makes a single pass over all applications or, given a pod's name, over the one that disagrees with that pod.
-func (r *Remedy) Once(ctx context.Context, loop *control.Loop, pod string) error {
-	if err := loop.Load(ctx); err != nil {
+func (r *Remedy[O, A]) Once(ctx context.Context, pod string) error {
+	if err := r.Loop.Load(ctx); err != nil {
 		return err
 	}
-	keys := slices.DeleteFunc(loop.Keys(), func(key control.Key) bool { return pod != "" && r.Suspect(key).Driver != pod })
-	err := loop.Each(ctx, keys, r.Journal.Throttled)
+
+	keys := r.apps.Keys()
+	if pod != "" {
+		keys = slices.DeleteFunc(keys, func(key control.Key) bool { return r.rule.Suspect(r.apps.Get(key)).Driver != pod })
+	}
+
+	err := r.Loop.Each(ctx, keys, r.journal.Throttled)
 	log.FromContext(ctx).Info("Finished one pass", "applications", len(keys))
 	return err
 }
 
+// Drivers is the source of the operator's driver pods.
+func (r *Remedy[O, A]) Drivers() control.Source[*corev1.Pod] {
+	selector := spark.LabelRole + "=" + spark.RoleDriver + "," + r.rule.Operator.JobLabel
+	return r.Client.Pods(r.options.Namespace, selector)
+}
+
 // Owner returns the name and UID of the application of the given operator that owns pod, if one does.
-func Owner(pod *corev1.Pod, operator schema.GroupVersion) (string, types.UID) {
+func Owner(pod *corev1.Pod, operator *spark.Dialect) (string, types.UID) {
 	for _, owner := range pod.OwnerReferences {
-		if owner.Kind == spark.ApplicationKind && strings.HasPrefix(owner.APIVersion, operator.Group+"/") {
+		if spark.DialectOf(owner.APIVersion, owner.Kind) == operator {
 			return owner.Name, owner.UID
 		}
 	}
 	return "", ""
+}
+
+// shrink keeps nothing of an application that cannot be decoded, and counts that as a failed read.
+func (r *Remedy[O, A]) shrink(object *unstructured.Unstructured) (summary A, keep bool) {
+	body, err := object.MarshalJSON()
+	if r.journal.Failed(journal.OpRead, err) != nil {
+		return summary, false
+	}
+
+	app, err := r.decode(body)
+	if r.journal.Failed(journal.OpRead, err) != nil {
+		return summary, false
+	}
+
+	return r.rule.Summarize(app), true
+}
+
+func (r *Remedy[O, A]) decode(body []byte) (*O, error) {
+	var app O
+	if err := json.Unmarshal(body, &app); err != nil {
+		return nil, fmt.Errorf("read the %s: %w", r.rule.Operator.Kind, err)
+	}
+	return &app, nil
 }
