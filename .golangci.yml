@@ -48,6 +48,87 @@ linters:
             - {pkg: github.com/sparkgap/sparkgap/scenarios, desc: the production binary links no fault injection}
             - {pkg: github.com/sparkgap/sparkgap/fakesubmit, desc: the production binary links no fault injection}
             - {pkg: github.com/sparkgap/sparkgap/internal/cli, desc: the production binary links no fault injection}
+        # The layers of docs/architecture.md. Each rule keeps one folder from all that stands below it.
+        below-cli:
+          files:
+            - "**/internal/{bench,report,harness,diagnose,guard,systems,remedy,spark,redact,host,kube,cmdkit}/**"
+            - "${config-path}/{reaper,adopter,observer,fakesubmit,chaos,verify,clusters}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sparkgap/sparkgap/internal/cli, desc: no import runs upwards}
+        below-bench:
+          files:
+            - "**/internal/{report,harness,diagnose,guard,systems,remedy,spark,redact,host,kube,cmdkit}/**"
+            - "${config-path}/{reaper,adopter,observer,fakesubmit,chaos,verify,clusters}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sparkgap/sparkgap/internal/bench, desc: no import runs upwards}
+        below-report:
+          files:
+            - "**/internal/{harness,diagnose,guard,systems,remedy,spark,redact,host,kube,cmdkit}/**"
+            - "${config-path}/{reaper,adopter,observer,fakesubmit,chaos,verify,clusters}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sparkgap/sparkgap/internal/report, desc: no import runs upwards}
+        below-harness:
+          files:
+            - "**/internal/{diagnose,guard,systems,remedy,spark,redact,host,kube,cmdkit}/**"
+            - "${config-path}/{reaper,adopter,observer,fakesubmit,chaos,verify,clusters}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sparkgap/sparkgap/internal/harness, desc: no import runs upwards}
+        below-diagnose:
+          files:
+            - "**/internal/{guard,systems,remedy,spark,redact,host,kube,cmdkit}/**"
+            - "${config-path}/{reaper,adopter,observer,fakesubmit,chaos,verify,clusters}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sparkgap/sparkgap/internal/diagnose, desc: no import runs upwards}
+        below-guard:
+          files:
+            - "**/internal/{systems,remedy,spark,redact,host,kube,cmdkit}/**"
+            - "${config-path}/{reaper,adopter,observer,fakesubmit,chaos,verify,clusters}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sparkgap/sparkgap/internal/guard, desc: no import runs upwards}
+        below-systems:
+          files:
+            - "**/internal/{remedy,spark,redact,host,kube,cmdkit}/**"
+            - "${config-path}/{reaper,adopter,observer,fakesubmit,chaos,verify,clusters}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sparkgap/sparkgap/internal/systems, desc: no import runs upwards}
+        below-remedy:
+          files:
+            - "**/internal/{spark,redact,host,kube,cmdkit}/**"
+            - "${config-path}/{fakesubmit,chaos,verify,clusters}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sparkgap/sparkgap/internal/remedy, desc: no import runs upwards}
+        below-spark:
+          files:
+            - "**/internal/{redact,host,kube,cmdkit}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sparkgap/sparkgap/internal/spark, desc: no import runs upwards}
+        below-redact:
+          files:
+            - "**/internal/{host,kube,cmdkit}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sparkgap/sparkgap/internal/redact, desc: no import runs upwards}
+        below-host:
+          files:
+            - "**/internal/{kube,cmdkit}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sparkgap/sparkgap/internal/host, desc: no import runs upwards}
+        below-kube:
+          files:
+            - "**/internal/cmdkit/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sparkgap/sparkgap/internal/kube, desc: no import runs upwards}
   exclusions:
     presets: [std-error-handling]
 issues:
