@@ -44,13 +44,16 @@ build:
 	@go build -ldflags='$(LDFLAGS)' -o bin/sparkgap ./cmd/sparkgap
 
 # No cluster, download or JVM: the tag leaves out the files that need one. The race detector needs a C compiler.
+RACE ?= $(if $(shell command -v cc),-race)
 unit:
-	CGO_ENABLED=1 $(GO_TEST) -race -tags unit $$(go list ./... | grep -v -e /test/ -e /examples/)
+	$(if $(RACE),,@echo "There is no C compiler, so the race detector is OFF")
+	CGO_ENABLED=$(if $(RACE),1,0) $(GO_TEST) $(RACE) -tags unit $$(go list ./... | grep -v -e /test/ -e /examples/)
 
+CLUSTER_PACKAGES = $(filter-out ./test/% ./examples/%,$(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build !unit' .))))
 # The suites under test/ hold SLOs against the clock, so each has the machine to itself.
 test: preflight build unit bin/tools/helm bin/tools/kubectl
 	bin/sparkgap fetch lost-status-write
-	$(GO_TEST) $$(go list ./... | grep -v /test/)
+	$(GO_TEST) $(CLUSTER_PACKAGES) ./examples/...
 	$(GO_TEST) -p 1 ./test/...
 
 # The tests in files that are tagged real. Those whose names end in OnKind need a node image. The slowest package
