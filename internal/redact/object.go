@@ -5,14 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 )
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
-
-// credentialField matches a field of any kind of object that holds a credential, as opposed to naming a Secret.
-var credentialField = regexp.MustCompile(`(?i)(?:password|token|accesskey|apikey|accountkey|secretkey|clientsecret)$`)
 
 // JSON redacts one Kubernetes object, or a list of them, and drops its managedFields. The result still decodes into
 // its Go type. Names, labels, owners, states and references to Secrets are kept; messages pass through Text.
@@ -21,13 +17,16 @@ var credentialField = regexp.MustCompile(`(?i)(?:password|token|accesskey|apikey
 func JSON(object []byte) ([]byte, error) {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	decoder.UseNumber()
+
 	var fields map[string]any
 	if err := decoder.Decode(&fields); err != nil {
 		return nil, fmt.Errorf("redacting an object: %w", err)
 	}
-	if fields == nil || len(bytes.TrimSpace(object[decoder.InputOffset():])) > 0 {
+	trailing := bytes.TrimSpace(object[decoder.InputOffset():])
+	if fields == nil || len(trailing) > 0 {
 		return nil, errors.New("redacting an object: the input is not exactly one JSON object")
 	}
+
 	walkObject(fields)
 
 	var out bytes.Buffer
@@ -44,20 +43,24 @@ func walkObject(fields map[string]any) {
 	if isSecret(fields) {
 		hideSecret(fields)
 	}
-	if name, ok := fields["name"].(string); ok { // an environment variable, a header or a parameter
-		if value, ok := fields["value"].(string); ok {
-			fields["value"] = setting(name, value)
-		}
+
+	// A name beside a value is an environment variable, a header or a parameter.
+	name, hasName := fields["name"].(string)
+	value, hasValue := fields["value"].(string)
+	if hasName && hasValue {
+		fields["value"] = setting(name, value)
 	}
+
 	for name, field := range fields {
 		switch name {
 		case "labels", "matchLabels", "selector", "nodeSelector", "ownerReferences", "image":
+			// Objects are told apart and tied together by these, so they stay.
 		case "annotations", "serviceAnnotations", "ingressAnnotations":
 			eachString(field, annotation)
 		case "sparkConf", "hadoopConf", "envVars":
 			eachString(field, setting)
 		case "data", "stringData":
-			eachString(field, file)
+			eachString(field, fileContent)
 		case "binaryData": // cannot be searched
 			eachString(field, hideAll)
 		case "args", "command", "arguments", "driverArgs":
@@ -77,7 +80,7 @@ func walk(name string, field any) any {
 			field[i] = walk(name, item)
 		}
 	case string:
-		if len(name) >= len("token") && sensitive(name) && credentialField.MatchString(name) {
+		if holdsCredential(name) {
 			return mask(field)
 		}
 		return Text(field)
@@ -86,13 +89,18 @@ func walk(name string, field any) any {
 }
 
 func walkArgs(field any) any {
-	items, ok := field.([]any)
-	args := make([]string, len(items))
-	for i := 0; ok && i < len(items); i++ {
-		args[i], ok = items[i].(string)
-	}
-	if !ok {
+	items, isList := field.([]any)
+	if !isList {
 		return walk("", field)
+	}
+
+	args := make([]string, len(items))
+	for i, item := range items {
+		arg, isText := item.(string)
+		if !isText {
+			return walk("", field)
+		}
+		args[i] = arg
 	}
 	return Args(args)
 }
@@ -101,12 +109,13 @@ func isSecret(fields map[string]any) bool {
 	if kind, _ := fields["kind"].(string); kind != "" {
 		return kind == "Secret"
 	}
-	return fields["stringData"] != nil || fields["type"] != nil && fields["data"] != nil
+	return fields["stringData"] != nil || (fields["type"] != nil && fields["data"] != nil)
 }
 
 func hideSecret(fields map[string]any) {
 	eachString(fields["data"], hideAll)
 	eachString(fields["stringData"], hideAll)
+
 	metadata, _ := fields["metadata"].(map[string]any)
 	if annotations, _ := metadata["annotations"].(map[string]any); annotations[lastApplied] != nil {
 		annotations[lastApplied] = Mask
@@ -117,7 +126,9 @@ func eachString(field any, redact func(key, value string) string) {
 	entries, ok := field.(map[string]any)
 	if !ok {
 		walk("", field)
+		return
 	}
+
 	for key, entry := range entries {
 		if value, ok := entry.(string); ok {
 			entries[key] = redact(key, value)
@@ -129,16 +140,20 @@ func eachString(field any, redact func(key, value string) string) {
 
 func hideAll(_, value string) string { return mask(value) }
 
-func file(name, content string) string {
+func fileContent(name, content string) string {
 	if sensitive(name) {
 		return mask(content)
 	}
 	return Text(content)
 }
 
+// annotation redacts a value that is a JSON object as one, where that cannot let a secret through.
 func annotation(key, value string) string {
-	if strings.HasPrefix(value, "{") && !sensitive(key) {
-		if object, err := JSON([]byte(value)); err == nil && (key == lastApplied || !sensitive(value)) {
+	isObject := strings.HasPrefix(value, "{")
+	isSafeAsObject := key == lastApplied || !sensitive(key) && !sensitive(value)
+
+	if isObject && isSafeAsObject {
+		if object, err := JSON([]byte(value)); err == nil {
 			return string(object)
 		}
 	}

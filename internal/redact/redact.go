@@ -14,31 +14,42 @@ import (
 // Mask replaces what is removed. It needs no quoting in YAML or a shell, and is valid base64.
 const Mask = "REDACTED"
 
-// shapes are secrets that are known by their look. A pattern runs only on text whose lower case has its hint.
-var shapes = []struct {
-	hint    string
-	pattern *regexp.Regexp
-	with    string
-}{
+// shape is a secret that is known by its look. Its pattern runs only on text whose lower case has its hint.
+type shape struct {
+	hint        string
+	pattern     *regexp.Regexp
+	replacement string
+}
+
+// keepLead is the replacement for a pattern whose first group leads up to the secret.
+const keepLead = "${1}" + Mask
+
+var shapes = []shape{
+	// Private keys: in PEM, in PEM that is in base64, and in a kubeconfig.
 	{"private key", regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z0-9 ]*-----|.*)`), Mask},
-	{"ls0tls1crudjti", regexp.MustCompile(`LS0tLS1CRUdJTi(?:BQUklW|BSU0Eg|BFQyBQ|BFTkNS|BPUEVO)[\w+/=]*`), Mask}, // the same in base64
-	{"key-data", regexp.MustCompile(`(key-data"?[:=] *"?)[\w+/=]+`), "${1}" + Mask},
-	{"bearer ", regexp.MustCompile(`(?i)(\bbearer +)(?:[\w.~+/=-]{8,}|[\w.~+/=-]*\d[\w.~+/=-]*)`), "${1}" + Mask},
-	{"authorization", regexp.MustCompile(`(?i)(authorization["']?[:=] *["'\[]*(?:basic|bearer|negotiate|token) +)[\w.~+/=-]+`), "${1}" + Mask},
+	{"ls0tls1crudjti", regexp.MustCompile(`LS0tLS1CRUdJTi(?:BQUklW|BSU0Eg|BFQyBQ|BFTkNS|BPUEVO)[\w+/=]*`), Mask},
+	{"key-data", regexp.MustCompile(`(key-data"?[:=] *"?)[\w+/=]+`), keepLead},
+
+	// Credentials of HTTP: bearer tokens, headers, JWTs and passwords in URLs.
+	{"bearer ", regexp.MustCompile(`(?i)(\bbearer +)(?:[\w.~+/=-]{8,}|[\w.~+/=-]*\d[\w.~+/=-]*)`), keepLead},
+	{"authorization", regexp.MustCompile(`(?i)(authorization["']?[:=] *["'\[]*(?:basic|bearer|negotiate|token) +)[\w.~+/=-]+`), keepLead},
 	{"eyj", regexp.MustCompile(`eyJ[\w-]{4,}\.[\w-]{2,}\.[\w-]*`), Mask},
-	{"@", regexp.MustCompile(`(:\\?/\\?/[^\s/:@"']*:)[^\s/"]+@`), "${1}" + Mask + "@"},
-	{"/home/", regexp.MustCompile(`(/home/)[\pL\pN_][\pL\pN_.@-]*`), "${1}" + Mask},
-	{"users", regexp.MustCompile(`(/Users/|:\\+Users\\+)[\pL\pN_][\pL\pN_.@-]*`), "${1}" + Mask},
+	{"@", regexp.MustCompile(`(:\\?/\\?/[^\s/:@"']*:)[^\s/"]+@`), keepLead + "@"},
+
+	// Users' names in home paths.
+	{"/home/", regexp.MustCompile(`(/home/)[\pL\pN_][\pL\pN_.@-]*`), keepLead},
+	{"users", regexp.MustCompile(`(/Users/|:\\+Users\\+)[\pL\pN_][\pL\pN_.@-]*`), keepLead},
 }
 
 // Text redacts logs, messages, properties files, Hadoop XML and YAML. For a Kubernetes object, JSON is more exact.
 func Text(s string) string {
 	// One rule's mask can complete another's pattern. The bound keeps contrived text from taking quadratic time.
 	for range 8 {
-		before := s
-		if s = onePass(s); s == before {
+		redacted := onePass(s)
+		if redacted == s {
 			break
 		}
+		s = redacted
 	}
 	return s
 }
@@ -47,16 +58,18 @@ func onePass(s string) string {
 	if !strings.ContainsAny(s, " \t:=/.<") {
 		return s
 	}
+
 	lower := strings.ToLower(s)
 	for _, shape := range shapes {
 		if strings.Contains(lower, shape.hint) {
-			s = shape.pattern.ReplaceAllString(s, shape.with)
+			s = shape.pattern.ReplaceAllString(s, shape.replacement)
 		}
 	}
+
 	if sensitive(lower) {
-		s = settings(s)
+		s = hideSettings(s)
 	}
-	return ownHome(s)
+	return hideOwnHome(s)
 }
 
 // Args redacts a command line. It returns a new slice of the same length.
@@ -64,11 +77,14 @@ func Args(args []string) []string {
 	if args == nil {
 		return nil
 	}
+
 	out := make([]string, len(args))
 	for i, arg := range args {
 		key, value, isSetting := strings.Cut(arg, "=")
+		followsSecretFlag := i > 0 && takesSecret(args[i-1])
+
 		switch {
-		case i > 0 && takesSecret(args[i-1]) && !strings.HasPrefix(arg, "--"):
+		case followsSecretFlag && !strings.HasPrefix(arg, "--"):
 			out[i] = mask(arg)
 		case key == "--conf" && isSetting:
 			out[i] = key + "=" + Args([]string{value})[0]
@@ -83,21 +99,6 @@ func Args(args []string) []string {
 
 func takesSecret(arg string) bool {
 	return strings.HasPrefix(arg, "-") && !strings.ContainsAny(arg, "= ") && sensitive(arg)
-}
-
-// sensitive is Spark's (?i)secret|password|token|access[.]?key, widened to other spellings and to API and Azure
-// account keys.
-func sensitive(s string) bool {
-	s = strings.ToLower(s)
-	for _, word := range [...]string{
-		"secret", "password", "token", "accesskey", "access.key", "access_key", "access-key",
-		"apikey", "api.key", "api_key", "api-key", "accountkey", "account.key", "account_key", "account-key",
-	} {
-		if strings.Contains(s, word) {
-			return true
-		}
-	}
-	return false
 }
 
 // setting returns what may be shown of a value. As in Spark, a match in either the key or the value hides all of it.
@@ -115,13 +116,17 @@ func mask(value string) string {
 	return Mask
 }
 
-// ownHome hides this user's home directory when it is in an unusual place, such as /root.
-func ownHome(s string) string {
+// hideOwnHome hides this user's home directory when it is in an unusual place, such as /root.
+func hideOwnHome(s string) string {
 	home, err := os.UserHomeDir()
-	home = strings.TrimRight(home, "/")
-	if err != nil || home == "" || home == "/home" || !strings.Contains(s, home) {
+	if err != nil {
 		return s
 	}
+	home = strings.TrimRight(home, "/")
+	if home == "" || home == "/home" || !strings.Contains(s, home) {
+		return s
+	}
+
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(s, home)
@@ -129,7 +134,10 @@ func ownHome(s string) string {
 		if !found {
 			return out.String()
 		}
-		if before != "" && inKey(before[len(before)-1]) || after != "" && inKey(after[0]) {
+
+		continuesName := before != "" && isNameByte(before[len(before)-1])
+		isContinued := after != "" && isNameByte(after[0])
+		if continuesName || isContinued {
 			out.WriteString(home)
 		} else {
 			out.WriteString("/home/" + Mask)
@@ -138,6 +146,8 @@ func ownHome(s string) string {
 	}
 }
 
-func inKey(c byte) bool {
-	return c == '.' || c == '-' || c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
+func isNameByte(c byte) bool {
+	isLetter := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+	isDigit := '0' <= c && c <= '9'
+	return isLetter || isDigit || c == '.' || c == '-' || c == '_'
 }

@@ -34,6 +34,9 @@ func TestTextRemovesSecrets(t *testing.T) {
 		"a\n-----BEGIN EC PRIVATE KEY-----\nabc\n-----END EC PRIVATE KEY-----\nb": "a\nREDACTED\nb",
 		"-----BEGIN PRIVATE KEY-----\ncut sho":                                    "REDACTED",
 		"spark.a.password=two words":                                              "spark.a.password=REDACTED",
+		"kyuubi.frontend.ssl.keystore.password hunter2":                           "kyuubi.frontend.ssl.keystore.password REDACTED",
+		"kyuubi.engine.options  -Dtoken hunter2":                                  "kyuubi.engine.options  REDACTED",
+		"kyuubi.engineEnv.A=my-secret":                                            "kyuubi.engineEnv.A=REDACTED",
 		"spark.a=my-secret":                                                       "spark.a=REDACTED",
 		"open /srv/hunter2/x, not /srv/hunter22":                                  "open /home/REDACTED/x, not /srv/hunter22",
 	} {
@@ -44,6 +47,7 @@ func TestTextRemovesSecrets(t *testing.T) {
 func TestTextKeepsReferences(t *testing.T) {
 	for _, text := range []string{
 		`MountVolume.SetUp failed for volume "hadoop-secret" : secret "etl-delegation-tokens" not found`,
+		"java.io.IOException: the token has expired", "main.go:12: no token was given",
 		`secret "x" not found`, `failed to fetch token: serviceaccounts "spark" not found`,
 		`Back-off pulling image "example.com/token:1.0"`, "pod token-count-driver: not started", "no bearer token given",
 		"secret:\n  secretName: x\nautomountServiceAccountToken: false\n", `{"secretName":"x"}`, "secret: {secretName: x}",

@@ -5,19 +5,26 @@ import (
 	"strings"
 )
 
+// The pieces of the patterns.
+var (
+	word = anyOf(sensitiveWords)
+	key  = `[\w.-]*` + word + `[\w.-]*`
+)
+
 const (
-	word   = `(?i:secret|password|token|(?:access|api|account)[._-]?key)`
-	key    = `[\w.-]*` + word + `[\w.-]*`
 	quoted = `"(?:[^"\\\n]|\\.)*"|\\"(?:[^"\\\n]|\\[^"])*\\"|'[^'\n]*'`
 	value  = `(` + quoted + `|["']?[^\s"']+)`
+	// property is a dotted name with its separator. It takes neither "java.io.IOException: " nor "main.go:12".
+	property = `spark\.[\w.-]+[ \t=:]+|[a-z]+(?:\.[\w-]+)+\.[a-z][\w-]*[ \t=:]+|[a-z]+\.[\w.-]+[ \t]*=[ \t]*`
 )
 
 // forms are the ways to write a setting. Group 1 is all that leads up to the value, and group 2 is the value.
 var forms = []*regexp.Regexp{
 	// A line of a properties file, spark-defaults.conf, an env file or YAML.
 	regexp.MustCompile(`(?m)^([ \t]*(?:- |export )?` + key + `(?:[ \t]*=[ \t]*|:[ \t]+))(\S.*)`),
-	regexp.MustCompile(`(?m)^([ \t]*(?:spark|kyuubi)\.` + key + `[ \t]+)([^\s=:].*)`),
-	regexp.MustCompile(`(?m)^([ \t]*(?:spark|kyuubi)\.[\w.-]+[ \t=:]+)(.*` + word + `.*)`),
+	regexp.MustCompile(`(?m)^([ \t]*[a-z]+\.` + key + `[ \t]+)([^\s=:].*)`),
+	regexp.MustCompile(`(?m)^([ \t]*(?:` + property + `))(.*` + word + `.*)`),
+
 	// Within a line: a quoted argument, key=value, a flag, JSON, a log message, and spark-submit --verbose.
 	regexp.MustCompile(`("` + key + `=)((?:[^"\\\n]|\\[^"])+)\\?"`),
 	regexp.MustCompile(`('` + key + `=)([^'\n]+)'`),
@@ -26,6 +33,7 @@ var forms = []*regexp.Regexp{
 	regexp.MustCompile(`(` + key + `\\?["'] ?: ?)(` + quoted + `)`),
 	regexp.MustCompile(`((?:^|[\s,{(\[])(?:(?:fetch )?[\w.-]*` + word + `(?i:[._-]?key)?: ?|[\w-]+\.` + key + `: ))` + value),
 	regexp.MustCompile(`(\([\w-]+\.` + key + `,)(.+)\)`),
+
 	// A name and a value side by side: a container's env, and Hadoop's XML.
 	regexp.MustCompile(`(name: ["']?` + key + `["']?[ \t]*\n[ \t]*value: +)(.+)`),
 	regexp.MustCompile(`(name\\?["']?: ?\\?["']?` + key + `\\?["']?,\s*\\?["']?value\\?["']?: ?)(` + quoted + `|[^\s,}]+)`),
@@ -33,52 +41,60 @@ var forms = []*regexp.Regexp{
 }
 
 // reference matches what names a Secret or a token, and holds neither. The last is from a kubelet's message.
-var reference = regexp.MustCompile(
-	`(?:(?:^|[^\w.-])(?:secret(?:Name|Type|Ref|KeyRef)|imagePullSecrets|automountServiceAccountToken|serviceAccountToken)|fetch token)\\?["']? ?: *$`)
+var reference = regexp.MustCompile(`(?:(?:^|[^\w.-])` +
+	`(?:secret(?:Name|Type|Ref|KeyRef)|imagePullSecrets|automountServiceAccountToken|serviceAccountToken)` +
+	`|fetch token)\\?["']? ?: *$`)
 
-var (
-	blockStart = regexp.MustCompile(`^[ \t]*(?:- )?(?:` + key + `|value): +[|>][+\d-]*$`)
-	secretKind = regexp.MustCompile(`^(?:- )?"?kind"?: "?Secret"?,?$`)
-	secretData = regexp.MustCompile(`^(?:- )?"?(?:data|stringData)"?:`)
-)
-
-// settings hides the value of each setting with a sensitive name. The patterns are slow, so they see only the lines
-// that have a sensitive word, each with the two after it.
-func settings(s string) string {
+// hideSettings hides the value of each setting with a sensitive name. The patterns are slow, so they see only the
+// lines that have a sensitive word, each with the two after it.
+func hideSettings(s string) string {
 	lines := strings.SplitAfter(s, "\n")
 	hideBlocks(lines)
+
 	var out strings.Builder
-	for start := 0; start < len(lines); {
-		end := start + 1
-		if !sensitive(lines[start]) {
-			out.WriteString(lines[start])
-			start = end
+	for len(lines) > 0 {
+		if !sensitive(lines[0]) {
+			out.WriteString(lines[0])
+			lines = lines[1:]
 			continue
 		}
-		for last := start; end < len(lines) && end <= last+2; end++ {
-			if sensitive(lines[end]) {
-				last = end
-			}
-		}
-		part := strings.Join(lines[start:end], "")
+
+		length := passageLength(lines)
+		passage := strings.Join(lines[:length], "")
 		for _, form := range forms {
-			part = hideValues(form, part)
+			passage = hideValues(form, passage)
 		}
-		out.WriteString(part)
-		start = end
+		out.WriteString(passage)
+		lines = lines[length:]
 	}
 	return out.String()
+}
+
+// passageLength counts the lines from the first, which is sensitive, until two in a row have not been.
+func passageLength(lines []string) int {
+	const following = 2
+
+	length := 1 + following
+	for i := 1; i < min(length, len(lines)); i++ {
+		if sensitive(lines[i]) {
+			length = i + 1 + following
+		}
+	}
+	return min(length, len(lines))
 }
 
 func hideValues(form *regexp.Regexp, s string) string {
 	var out strings.Builder
 	done := 0
-	for _, at := range form.FindAllStringSubmatchIndex(s, -1) {
-		if lead, value := s[at[2]:at[3]], s[at[4]:at[5]]; !reference.MatchString(lead) {
-			out.WriteString(s[done:at[4]])
-			out.WriteString(maskLiteral(value))
-			done = at[5]
+	for _, match := range form.FindAllStringSubmatchIndex(s, -1) {
+		lead, valueStart, valueEnd := s[match[2]:match[3]], match[4], match[5]
+		if reference.MatchString(lead) {
+			continue
 		}
+
+		out.WriteString(s[done:valueStart])
+		out.WriteString(maskLiteral(s[valueStart:valueEnd]))
+		done = valueEnd
 	}
 	return out.String() + s[done:]
 }
@@ -87,83 +103,20 @@ func hideValues(form *regexp.Regexp, s string) string {
 func maskLiteral(literal string) string {
 	value := strings.TrimRight(literal, ",\r")
 	end := literal[len(value):]
+
 	switch value {
 	case "", "true", "false", "null", "{", "[", "{}", "[]", `""`, "''", "|", "|-", "|+", ">", ">-", ">+":
 		return literal
 	}
-	if strings.HasPrefix(value, "{secretName:") || strings.TrimRight(value, `\})]`) == Mask {
+	isMasked := strings.TrimRight(value, `\})]`) == Mask
+	if isMasked || strings.HasPrefix(value, "{secretName:") {
 		return literal
 	}
+
 	for _, quote := range []string{`"`, `\"`, "'"} {
 		if len(value) > len(quote) && strings.HasPrefix(value, quote) && strings.HasSuffix(value, quote) {
 			return quote + Mask + quote + end
 		}
 	}
 	return Mask + end
-}
-
-// hideBlocks hides, in place, the YAML values that span lines: block scalars with a sensitive name, and a Secret's data.
-func hideBlocks(lines []string) {
-	for i, line := range lines {
-		named := sensitive(line)
-		if !named && (i == 0 || !sensitive(lines[i-1])) {
-			continue
-		}
-		line = strings.TrimSpace(line)
-		if blockStart.MatchString(line) {
-			for j := i + 1; j < len(lines) && within(lines[j], lines[i]); j++ {
-				lines[j] = hideFrom(lines[j], indent(lines[j]))
-			}
-		} else if named && secretKind.MatchString(line) {
-			hideSecretData(lines, i)
-		}
-	}
-}
-
-// hideSecretData hides the data of the mapping that the given "kind: Secret" line belongs to.
-func hideSecretData(lines []string, kind int) {
-	depth := indent(lines[kind])
-	starts := func(i int) bool {
-		return indent(lines[i]) == depth && strings.HasPrefix(strings.TrimSpace(lines[i]), "- ")
-	}
-	belongs := func(i int) bool {
-		line := strings.TrimSpace(lines[i])
-		return line == "" || indent(lines[i]) > depth || indent(lines[i]) == depth && line != "---" && !secretKind.MatchString(line)
-	}
-	first := kind
-	for first > 0 && !starts(first) && belongs(first-1) {
-		first--
-	}
-	for i := first; i < len(lines) && (i == kind || belongs(i)) && (i == first || !starts(i)); i++ {
-		if indent(lines[i]) != depth || !secretData.MatchString(strings.TrimSpace(lines[i])) {
-			continue
-		}
-		lines[i] = flowValue.ReplaceAllString(lines[i], "${1}"+Mask)
-		for j := i + 1; j < len(lines) && within(lines[j], lines[i]); j++ {
-			from := indent(lines[j])
-			if colon := strings.Index(lines[j], ": "); from <= indent(lines[i+1]) {
-				if colon < 0 {
-					continue
-				}
-				from = colon + 2
-			}
-			lines[j] = hideFrom(lines[j], from)
-		}
-	}
-}
-
-var flowValue = regexp.MustCompile(`([{,] *"?[\w.-]+"?: *)(?:` + quoted + `|[^,}\n]+)`)
-
-func hideFrom(line string, from int) string {
-	value := strings.TrimRight(line[from:], "\n")
-	return line[:from] + maskLiteral(value) + line[from+len(value):]
-}
-
-func within(line, parent string) bool {
-	return strings.TrimSpace(line) == "" || indent(line) > indent(parent)
-}
-
-// indent counts a list item's dash as indentation.
-func indent(line string) int {
-	return len(line) - len(strings.TrimPrefix(strings.TrimLeft(line, " \t"), "- "))
 }

@@ -27,10 +27,15 @@ func Main(root *cobra.Command, args []string, stdin io.Reader, stdout, stderr io
 	markRunErrors(root)
 
 	err := root.ExecuteContext(context.Background())
-	if c, ok := errors.AsType[coded](err); err != nil && (!ok || c.err != nil) {
+	if err != nil && !isSilent(err) {
 		fmt.Fprintf(stderr, "%s: %v\n", root.Name(), err)
 	}
 	return Code(err, Usage)
+}
+
+func isSilent(err error) bool {
+	c, isCoded := errors.AsType[coded](err)
+	return isCoded && c.err == nil
 }
 
 // OnSignal returns a context that the first SIGINT, SIGTERM or SIGHUP cancels. A second one ends the process.
@@ -50,6 +55,7 @@ func markRunErrors(cmd *cobra.Command) {
 			return With(Inconclusive, err)
 		}
 	}
+
 	for _, sub := range cmd.Commands() {
 		markRunErrors(sub)
 	}
@@ -63,11 +69,13 @@ func explainFlag(cmd *cobra.Command, err error) error {
 				names = append(names, "--"+f.Name)
 			}
 		})
+
 		typed := "--" + unknown.GetSpecifiedName()
 		if letters := unknown.GetSpecifiedShortnames(); letters != "" {
 			typed = "-" + letters
 		}
 		err = suggest.Unknown("flag", typed, names)
 	}
+
 	return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
 }

@@ -4,71 +4,45 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"unicode/utf8"
+	"io"
+	"os"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-const byteOrderMark = "\ufeff"
+// ErrTooLarge is the cause of ReadFile's error for a file past its limit.
+var ErrTooLarge = errors.New("too large")
 
-// Decode turns a text file into UTF-8 with LF line ends and no byte order mark. It reads UTF-8, UTF-16 in either byte
-// order with or without a mark, and Windows-1252, and refuses binary data. The result may share memory with data.
+// NewReader reads r as text: UTF-8, or what a byte order mark at its start says. The mark is dropped, and line ends
+// stay as they are.
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// Decode is NewReader for a text in memory. It also turns CRLF into LF.
 func Decode(data []byte) ([]byte, error) {
-	if from := utf16Of(data); from != nil {
-		if len(data)%2 != 0 {
-			return nil, errors.New("the UTF-16 text ends in half a character, so it was cut short: save it again")
-		}
-		var err error
-		if data, err = from.NewDecoder().Bytes(data); err != nil {
-			return nil, fmt.Errorf("reading UTF-16: %w", err)
-		}
+	text, err := io.ReadAll(NewReader(bytes.NewReader(data)))
+	if err != nil {
+		return nil, err
 	}
-	return clean(data)
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
 }
 
-// clean does the part of Decode that can be done to any piece of a file that does not split a character or a CRLF.
-func clean(data []byte) ([]byte, error) {
-	if bytes.IndexByte(data, 0) >= 0 {
-		return nil, errors.New("this is binary data, not text: save it as UTF-8")
+// ReadFile reads and decodes a text file of at most limit bytes, which is a whole number of MiB.
+func ReadFile(name string, limit int64) ([]byte, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
 	}
-	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
-	if !utf8.Valid(data) {
-		data = repair(data)
-	}
-	// Files that were joined with cat have a mark at the start of each part.
-	for _, lineEnd := range []string{"\r\r\n", "\r\n", "\r", "\n" + byteOrderMark} {
-		if bytes.Contains(data, []byte(lineEnd)) {
-			data = bytes.ReplaceAll(data, []byte(lineEnd), []byte("\n"))
-		}
-	}
-	return data, nil
-}
+	defer f.Close()
 
-// utf16Of returns the UTF-16 encoding that data is in, or nil. Without a mark it relies on the text starting in ASCII.
-func utf16Of(data []byte) encoding.Encoding {
-	unmarked := func(high int) bool {
-		return len(data) >= 4 && data[high] == 0 && data[high+2] == 0 && data[1-high] != 0 && data[3-high] != 0
+	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	if err != nil {
+		return nil, err
 	}
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), unmarked(1):
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), unmarked(0):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("%s is %w (the limit is %d MiB)", name, ErrTooLarge, limit>>20)
 	}
-	return nil
-}
-
-// repair reads each byte that is not part of a UTF-8 character as Windows-1252.
-func repair(data []byte) []byte {
-	out := make([]byte, 0, len(data))
-	for len(data) > 0 {
-		r, size := utf8.DecodeRune(data)
-		if r == utf8.RuneError && size == 1 {
-			r = charmap.Windows1252.DecodeByte(data[0])
-		}
-		out, data = utf8.AppendRune(out, r), data[size:]
-	}
-	return out
+	return Decode(data)
 }

@@ -1,8 +1,8 @@
 package plain
 
 import (
-	"io"
-	"strings"
+	"os"
+	"path/filepath"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -15,34 +15,30 @@ func TestTextShowsWhatATerminalWouldObey(t *testing.T) {
 	g.Expect(Line("\na\r\n\n\tb\a\n")).To(Equal(`a b\a`))
 }
 
-func TestDecodeReadsFilesAsPeopleSaveThem(t *testing.T) {
+func TestAFileWithAMarkAndCRLFReadsLikeACleanOne(t *testing.T) {
 	for name, saved := range map[string]string{
-		"clean":             "a:é\nb\n",
-		"BOM and CRLF":      "\ufeffa:é\r\nb\r\n",
-		"joined":            "\ufeffa:é\n\ufeffb\n",
-		"CR":                "a:é\rb\r",
-		"Windows-1252":      "a:\xe9\nb\n",
-		"UTF-16LE":          "\xff\xfea\x00:\x00\xe9\x00\r\x00\n\x00b\x00\n\x00",
-		"UTF-16BE":          "\xfe\xff\x00a\x00:\x00\xe9\x00\n\x00b\x00\n",
-		"UTF-16LE, no mark": "a\x00:\x00\xe9\x00\n\x00b\x00\n\x00",
+		"clean":    "a:é\nb\n",
+		"UTF-8":    "\ufeffa:é\r\nb\r\n",
+		"UTF-16LE": "\xff\xfea\x00:\x00\xe9\x00\r\x00\n\x00b\x00\n\x00",
+		"UTF-16BE": "\xfe\xff\x00a\x00:\x00\xe9\x00\n\x00b\x00\n",
 	} {
 		NewWithT(t).Expect(Decode([]byte(saved))).To(BeEquivalentTo("a:é\nb\n"), name)
-		NewWithT(t).Expect(io.ReadAll(NewReader(strings.NewReader(saved)))).To(BeEquivalentTo("a:é\nb\n"), name)
 	}
 }
 
-func TestDecodeRefusesWhatIsNotText(t *testing.T) {
-	for saved, cause := range map[string]string{"\x7fELF\x00\x00": "binary", "\xff\xfea\x00b": "cut short"} {
-		_, err := Decode([]byte(saved))
-		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(cause)))
-	}
+func TestNoEncodingIsGuessed(t *testing.T) {
+	g := NewWithT(t)
+
+	g.Expect(Decode([]byte("a:\xe9"))).To(BeEquivalentTo("a:\ufffd"))
+	g.Expect(Decode([]byte("a\x00b\x00"))).To(BeEquivalentTo("a\x00b\x00"))
 }
 
-func TestReaderSplitsNoCharacterOrLineEnd(t *testing.T) {
-	for shift := range 8 {
-		text := strings.Repeat("x", shift) + strings.Repeat("日é\r\n", blockSize/3)
-		got, err := io.ReadAll(NewReader(strings.NewReader(text)))
-		NewWithT(t).Expect(err).NotTo(HaveOccurred())
-		NewWithT(t).Expect(string(got) == strings.ReplaceAll(text, "\r", "")).To(BeTrue(), "shifted by %d", shift)
-	}
+func TestReadFileKeepsToItsLimit(t *testing.T) {
+	g := NewWithT(t)
+	file := filepath.Join(t.TempDir(), "file")
+	g.Expect(os.WriteFile(file, make([]byte, 1<<20), 0o600)).To(Succeed())
+	g.Expect(ReadFile(file, 1<<20)).To(HaveLen(1 << 20))
+
+	g.Expect(os.Truncate(file, 1<<20+1)).To(Succeed())
+	g.Expect(ReadFile(file, 1<<20)).Error().To(MatchError(ErrTooLarge))
 }

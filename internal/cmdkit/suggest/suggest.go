@@ -8,23 +8,32 @@ import (
 	"strings"
 )
 
-const maxListed = 12
+const (
+	// maxListed is the most names that an error lists in full. Of more, it lists the maxNearest.
+	maxListed  = 12
+	maxNearest = 4
+	// maxCompared is how much of a typed name is compared.
+	maxCompared = 100
+)
 
 // Unknown says that name is not a valid what, and offers the nearest valid names.
 func Unknown[S ~string](what string, name S, valid []S) error {
 	if len(valid) == 0 {
 		return fmt.Errorf("unknown %s %q: there are none to choose from", what, name)
 	}
+
 	ranked := slices.Clone(valid)
 	slices.SortStableFunc(ranked, func(a, b S) int {
 		return cmp.Compare(distance(string(name), string(a)), distance(string(name), string(b)))
 	})
+
 	hint := ""
 	if distance(string(name), string(ranked[0])) <= max(2, len(name)/3) {
 		hint = fmt.Sprintf(" did you mean %q?", ranked[0])
 	}
+
 	if len(valid) > maxListed {
-		return fmt.Errorf("unknown %s %q:%s (nearest: %s)", what, name, hint, join(ranked[:4]))
+		return fmt.Errorf("unknown %s %q:%s (nearest: %s)", what, name, hint, join(ranked[:maxNearest]))
 	}
 	return fmt.Errorf("unknown %s %q:%s (valid: %s)", what, name, hint, join(valid))
 }
@@ -48,10 +57,12 @@ func join[S ~string](names []S) string {
 // distance is the edit distance without regard to case. Swapped neighbours count as one edit, and so does a typed
 // fragment of the candidate. Only the start of a very long name is compared.
 func distance(typed, candidate string) int {
-	a, b := strings.ToLower(typed[:min(len(typed), 100)]), strings.ToLower(candidate)
+	a, b := strings.ToLower(typed[:min(len(typed), maxCompared)]), strings.ToLower(candidate)
 	if a != b && len(a) > 3 && strings.Contains(b, a) {
 		return 1
 	}
+
+	// d[i][j] is the distance between the first i bytes of a and the first j of b.
 	d := make([][]int, len(a)+1)
 	for i := range d {
 		d[i] = make([]int, len(b)+1)
@@ -63,7 +74,8 @@ func distance(typed, candidate string) int {
 				d[i][j] = d[i-1][j-1]
 			default:
 				d[i][j] = 1 + min(d[i-1][j-1], d[i-1][j], d[i][j-1])
-				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				swapped := i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]
+				if swapped {
 					d[i][j] = min(d[i][j], 1+d[i-2][j-2])
 				}
 			}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -18,10 +17,14 @@ import (
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
+	"github.com/sparkgap/sparkgap/internal/cmdkit/yamltree"
 	"github.com/sparkgap/sparkgap/scenarios"
 )
 
 const maxFileSize = 4 << 20
+
+// Limits are how far the anchors of a scenario may expand.
+var Limits = yamltree.Limits{Nodes: 400_000, Bytes: 16 << 20, Depth: 64}
 
 // Parse reads and validates a scenario. The error lists every mistake, each with the file's name and a line.
 func Parse(file string, data []byte) (*Scenario, error) {
@@ -29,23 +32,32 @@ func Parse(file string, data []byte) (*Scenario, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	root, err := document(text)
+	return parseText(file, text)
+}
+
+func parseText(file string, text []byte) (*Scenario, error) {
+	root, err := expandedRoot(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
+
 	s := &Scenario{Source: text, lines: lines{}}
 	found := &problems{file: file, lines: s.lines}
 	d := &decoder{problems: found}
 	d.decode(root, "", reflect.ValueOf(s).Elem())
-	_, versioned := s.lines["formatVersion"]
+
+	_, hasVersion := s.lines["formatVersion"]
 	switch {
-	case d.nodes > maxNodes:
-		return nil, fmt.Errorf("%s: its anchors expand to more than %d values or %d levels: write it out more plainly", file, maxNodes, maxDepth)
 	case s.FormatVersion > FormatVersion:
-		return nil, fmt.Errorf("%s has format version %d and this sparkgap reads up to %d: upgrade sparkgap", file, s.FormatVersion, FormatVersion)
-	case !versioned && s.Steps == nil && s.Arms == nil:
-		return nil, fmt.Errorf("%s is not a sparkgap scenario: it has no formatVersion, steps or arms. 'sparkgap new' writes one", file)
+		return nil, fmt.Errorf("%s has format version %d and this sparkgap reads up to %d: upgrade sparkgap",
+			file, s.FormatVersion, FormatVersion)
+	case !hasVersion && s.Steps == nil && s.Arms == nil:
+		return nil, fmt.Errorf(
+			"%s is not a sparkgap scenario: it has no formatVersion, steps or arms. 'sparkgap new' writes one", file)
+	case d.hasGivenUp():
+		return nil, fmt.Errorf("%w\n%s: the rest is not checked after %d mistakes", found.err(), file, maxMistakes)
 	}
+
 	s.validate(found)
 	if err := found.err(); err != nil {
 		return nil, err
@@ -53,42 +65,64 @@ func Parse(file string, data []byte) (*Scenario, error) {
 	return s, nil
 }
 
-// document returns the one YAML document in text. Empty ones, as after a closing ---, do not count.
-func document(text []byte) (*yaml.Node, error) {
-	var root *yaml.Node
-	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
+func expandedRoot(text []byte) (*yaml.Node, error) {
+	document, err := Document(text)
+	if err != nil {
+		return nil, err
+	}
+
+	root, err := yamltree.Expand(document.Content[0], Limits)
+	if errors.Is(err, yamltree.ErrTooLarge) {
+		return nil, fmt.Errorf("it or its anchors expand past the limit of %d values, %d MiB or %d levels: "+
+			"write it out more plainly", Limits.Nodes, Limits.Bytes>>20, Limits.Depth)
+	}
+	return root, err
+}
+
+// Document returns the one YAML document in a scenario's text. Empty ones, as after a closing ---, do not count.
+func Document(text []byte) (*yaml.Node, error) {
+	var document *yaml.Node
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+
+	for {
 		var next yaml.Node
-		switch err := documents.Decode(&next); {
-		case errors.Is(err, io.EOF) && root == nil:
+		err := documents.Decode(&next)
+
+		switch {
+		case errors.Is(err, io.EOF) && document == nil:
 			return nil, errors.New("the file is empty. 'sparkgap new' writes a scenario to start from")
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return document, nil
 		case err != nil:
 			return nil, explainSyntax(text, err)
 		case next.Content[0].ShortTag() == "!!null":
-		case root != nil:
+			continue
+		case document != nil:
 			return nil, fmt.Errorf("line %d starts a second document: give each scenario a file of its own", next.Line)
-		default:
-			root = next.Content[0]
 		}
+		document = &next
 	}
 }
 
-// slips are the usual causes of a syntax error, which the YAML parser does not name.
-var slips = []struct {
+// syntaxMistakes are the usual causes of a syntax error, which the YAML parser does not name.
+var syntaxMistakes = []struct {
 	pattern *regexp.Regexp
 	cure    string
 }{
 	{regexp.MustCompile("(?m)^```"), "is a Markdown fence: remove it"},
 	{regexp.MustCompile(`(?m)^\t`), "starts with a tab: indent with spaces"},
 	{regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`), "has a no-break space: type a plain one"},
-	{regexp.MustCompile(`(?m)^[^"'#\n]*([:,-] +|\[)\{\{[a-z]+\}\}`), `has a bare placeholder: put the value in quotes, as in "{{namespace}}-driver"`},
+	{
+		regexp.MustCompile(`(?m)^[^"'#\n]*([:,-] +|\[)\{\{[a-z]+\}\}`),
+		`has a bare placeholder: put the value in quotes, as in "{{namespace}}-driver"`,
+	},
 }
 
 func explainSyntax(text []byte, err error) error {
-	for _, slip := range slips {
-		if at := slip.pattern.FindIndex(text); at != nil {
-			err = fmt.Errorf("%w. Line %d %s", err, 1+bytes.Count(text[:at[0]], []byte("\n")), slip.cure)
+	for _, mistake := range syntaxMistakes {
+		if at := mistake.pattern.FindIndex(text); at != nil {
+			line := 1 + bytes.Count(text[:at[0]], []byte("\n"))
+			err = fmt.Errorf("%w. Line %d %s", err, line, mistake.cure)
 		}
 	}
 	return err
@@ -103,32 +137,21 @@ func Load(nameOrFile string) (*Scenario, error) {
 		}
 		return Parse(nameOrFile+".yaml", data)
 	}
-	data, err := readFile(nameOrFile)
+
+	text, err := plain.ReadFile(nameOrFile, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(nameOrFile, "/.") {
 		return nil, fmt.Errorf("%w. 'sparkgap list' shows them all", suggest.Unknown("scenario", nameOrFile, Names()))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w. Name a scenario file, or one from 'sparkgap list'", err)
 	}
-	s, err := Parse(nameOrFile, data)
+
+	s, err := parseText(nameOrFile, text)
 	if err != nil {
 		return nil, err
 	}
 	s.Path, err = filepath.Abs(nameOrFile)
 	return s, err
-}
-
-func readFile(name string) ([]byte, error) {
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s is larger than a scenario may be (%d MiB)", name, maxFileSize>>20)
-	}
-	return data, err
 }
 
 // Names lists the catalogue.
@@ -147,8 +170,10 @@ func LoadAll(namesOrFiles []string) ([]*Scenario, error) {
 	var errs []error
 	for _, name := range namesOrFiles {
 		s, err := Load(name)
-		all, errs = append(all, s), append(errs, err)
+		all = append(all, s)
+		errs = append(errs, err)
 	}
+
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}

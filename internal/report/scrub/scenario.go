@@ -7,108 +7,146 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/sparkgap/sparkgap/internal/cmdkit/yamltree"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/scenarios"
 	"github.com/sparkgap/sparkgap/verify"
 )
 
+var (
+	// placeholder matches a value that a replay needs, and that can hold no secret whatever its name.
+	placeholder = regexp.MustCompile(`^\{\{(?:[a-z]+\}\}|scratch\}\}/[\w./-]+)$`)
+	celString   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
+)
+
 // scenario redacts a scenario file value by value, so that it stays one. A file with no secrets is returned as it
 // is, and so is one from the catalogue, which is public.
 func (s *secrets) scenario(parsed *scenario.Scenario) ([]byte, error) {
-	source := parsed.Source
-	if shipped, err := fs.ReadFile(scenarios.Catalog(), parsed.Name+".yaml"); err == nil && bytes.Equal(shipped, source) {
-		return source, nil
+	shipped, err := fs.ReadFile(scenarios.Catalog(), parsed.Name+".yaml")
+	if err == nil && bytes.Equal(shipped, parsed.Source) {
+		return parsed.Source, nil
 	}
-	var document yaml.Node
-	for documents := yaml.NewDecoder(bytes.NewReader(source)); len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode; {
-		if err := documents.Decode(&document); err != nil {
+
+	document, err := scenario.Document(parsed.Source)
+	if err != nil {
+		return nil, err
+	}
+	root, err := yamltree.Expand(document.Content[0], scenario.Limits)
+	if err != nil {
+		return nil, err
+	}
+
+	e := &editor{known: s}
+	for _, part := range structuredParts(root) {
+		if err := e.redactPart(part); err != nil {
 			return nil, err
 		}
 	}
-	e := &editor{known: s}
-	root := document.Content[0]
-	for _, actor := range values(field(root, "actors")) {
-		e.object(field(actor, "args"), "args")
-		e.object(field(actor, "command"), "args")
-		e.object(field(actor, "env"), "envVars")
-		e.object(field(actor, "files"), "data")
+
+	// What that has taught is now hidden everywhere else, unless it is within a name that the scenario needs.
+	actors, faults := slices.Collect(maps.Keys(parsed.Actors)), slices.Collect(maps.Keys(parsed.Faults))
+	e.known = s.distinct(slices.Concat([]string{parsed.Name}, verify.Invariants(), actors, faults))
+	e.redactText(document)
+	if !e.changed {
+		return parsed.Source, nil
 	}
-	for _, holder := range append(values(field(root, "faults")), values(field(root, "steps"))...) {
-		e.object(field(holder, "apply"), "object")
-		e.object(field(holder, "chaosMesh"), "object")
-		e.object(field(field(holder, "patch"), "merge"), "object")
-		if kind := field(field(holder, "patch"), "kind"); kind != nil && kind.Value == "Secret" {
-			e.object(field(field(field(holder, "patch"), "merge"), "data"), "binaryData")
-		}
-	}
-	e.known = s.distinct(slices.Concat([]string{parsed.Name}, verify.Invariants(), slices.Collect(maps.Keys(parsed.Actors)), slices.Collect(maps.Keys(parsed.Faults))))
-	e.rest(&document)
-	if e.err != nil || !e.changed {
-		return source, e.err
-	}
+
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	err := encoder.Encode(&document)
-	return out.Bytes(), err
+	if err := encoder.Encode(document); err != nil {
+		return nil, err
+	}
+	return out.Bytes(), nil
+}
+
+// part is a piece of a scenario that is redacted as a field of a Kubernetes object would be.
+type part struct {
+	node  *yaml.Node
+	field string
+}
+
+func structuredParts(root *yaml.Node) []part {
+	var parts []part
+	for _, actor := range yamltree.Pairs(yamltree.Field(root, "actors")) {
+		parts = append(parts,
+			part{yamltree.Field(actor, "args"), "args"},
+			part{yamltree.Field(actor, "command"), "args"},
+			part{yamltree.Field(actor, "env"), "envVars"},
+			part{yamltree.Field(actor, "files"), "data"},
+		)
+	}
+
+	var actions []*yaml.Node
+	for _, fault := range yamltree.Pairs(yamltree.Field(root, "faults")) {
+		actions = append(actions, fault)
+	}
+	if steps := yamltree.Field(root, "steps"); steps != nil {
+		actions = append(actions, steps.Content...)
+	}
+
+	for _, action := range actions {
+		// Whichever kind of fault or step it is, what it says in a mapping may be an object.
+		for _, value := range yamltree.Pairs(action) {
+			if value.Kind == yaml.MappingNode && yamltree.Field(value, "cel") == nil {
+				parts = append(parts, part{value, "object"})
+			}
+		}
+
+		// A patch does not carry the kind by which a Secret is known.
+		if kind := yamltree.Field(action, "patch", "kind"); kind != nil && kind.Value == "Secret" {
+			parts = append(parts, part{yamltree.Field(action, "patch", "merge", "data"), "binaryData"})
+		}
+	}
+
+	return slices.DeleteFunc(parts, func(p part) bool { return p.node == nil })
 }
 
 // editor changes the scalars of a YAML document in place, which keeps its order, its comments and its anchors.
 type editor struct {
 	known   *secrets
 	changed bool
-	err     error
 }
 
-// object redacts a node as the field of that name in a Kubernetes object would be.
-func (e *editor) object(node *yaml.Node, as string) {
-	if node == nil || e.err != nil {
-		return
+func (e *editor) redactPart(p part) error {
+	value, err := yamltree.JSON(p.node, scalarsAsText)
+	if err != nil {
+		return err
 	}
-	var body []byte
+	object, err := json.Marshal(map[string]json.RawMessage{p.field: value})
+	if err != nil {
+		return err
+	}
+
+	object, err = redact.JSON(object)
+	if err != nil {
+		return err
+	}
 	var redacted map[string]any
-	if body, e.err = json.Marshal(map[string]any{as: asStrings(node)}); e.err != nil {
-		return
+	if err := json.Unmarshal(object, &redacted); err != nil {
+		return err
 	}
-	if body, e.err = redact.JSON(body); e.err != nil {
-		return
-	}
-	e.err = json.Unmarshal(body, &redacted)
-	e.assign(node, redacted[as])
+
+	e.assign(p.node, redacted[p.field])
+	return nil
 }
 
-// asStrings converts a node for JSON. Numbers become strings, since a password may be written as one.
-func asStrings(node *yaml.Node) any {
-	switch node = resolve(node); {
-	case node.Kind == yaml.MappingNode:
-		fields := map[string]any{}
-		for name, value := range fieldsOf(node) {
-			fields[name] = asStrings(value)
-		}
-		return fields
-	case node.Kind == yaml.SequenceNode:
-		items := []any{}
-		for _, item := range node.Content {
-			items = append(items, asStrings(item))
-		}
-		return items
-	case node.ShortTag() == "!!bool", node.ShortTag() == "!!null":
-		return nil
-	}
-	return node.Value
+// scalarsAsText makes text of numbers, since a password may be written as one.
+func scalarsAsText(_ string, node *yaml.Node) (any, bool) {
+	tag := node.ShortTag()
+	return node.Value, node.Kind == yaml.ScalarNode && tag != "!!bool" && tag != "!!null"
 }
 
+// assign writes what redaction made of a node back into it.
 func (e *editor) assign(node *yaml.Node, redacted any) {
-	node = resolve(node)
 	switch redacted := redacted.(type) {
 	case map[string]any:
-		for name, value := range fieldsOf(node) {
-			e.assign(value, redacted[name])
+		for key, value := range yamltree.Pairs(node) {
+			e.assign(value, redacted[key.Value])
 		}
 	case []any:
 		for i, item := range redacted {
@@ -120,97 +158,51 @@ func (e *editor) assign(node *yaml.Node, redacted any) {
 	}
 }
 
-// placeholder matches a value that a replay needs, and that can hold no secret whatever its name.
-var placeholder = regexp.MustCompile(`^\{\{(?:[a-z]+\}\}|scratch\}\}/[\w./-]+)$`)
-
 func (e *editor) set(node *yaml.Node, value string) {
 	if piece, ok := removed(node.Value, value); ok && placeholder.MatchString(piece) {
 		return
 	}
+
 	if node.Value != value {
-		node.Value, node.Tag, e.changed = value, "!!str", true
+		node.Value, node.Tag = value, "!!str"
+		e.changed = true
 	}
 }
 
-func (e *editor) comments(node *yaml.Node) {
-	for _, comment := range []*string{&node.HeadComment, &node.LineComment, &node.FootComment} {
-		if redacted := e.known.text(*comment); redacted != *comment {
-			*comment, e.changed = redacted, true
-		}
-	}
-}
-
-// rest redacts every scalar and comment as text.
-func (e *editor) rest(node *yaml.Node) {
-	e.comments(node)
+// redactText redacts every scalar and comment of the document as it is written, which is with its aliases.
+func (e *editor) redactText(node *yaml.Node) {
+	e.redactComments(node)
 	if node.Kind == yaml.ScalarNode {
 		e.set(node, e.known.text(node.Value))
 	}
 	if node.Tag == "!!merge" {
 		node.Tag = "" // The encoder would write it out.
 	}
-	for i, child := range node.Content {
-		if node.Kind == yaml.MappingNode && i%2 == 1 && node.Content[i-1].Value == "cel" && child.Kind == yaml.ScalarNode {
-			e.set(child, e.expression(child.Value))
-			e.comments(child)
+
+	expression := yamltree.Field(node, "cel")
+	for _, child := range node.Content {
+		if child == expression && child.Kind == yaml.ScalarNode {
+			e.redactComments(child)
+			e.set(child, e.redactCEL(child.Value))
 		} else {
-			e.rest(child)
+			e.redactText(child)
 		}
 	}
 }
 
-// expression redacts CEL within its string literals alone, since a name followed by == is not a setting.
-func (e *editor) expression(cel string) string {
-	return celString.ReplaceAllStringFunc(cel, func(literal string) string {
-		quote := literal[:1]
-		return quote + e.known.text(strings.TrimSuffix(literal[1:], quote)) + quote
+func (e *editor) redactComments(node *yaml.Node) {
+	for _, comment := range []*string{&node.HeadComment, &node.LineComment, &node.FootComment} {
+		if redacted := e.known.text(*comment); redacted != *comment {
+			*comment = redacted
+			e.changed = true
+		}
+	}
+}
+
+// redactCEL redacts an expression within its string literals alone, since a name followed by == is not a setting.
+func (e *editor) redactCEL(expression string) string {
+	return celString.ReplaceAllStringFunc(expression, func(literal string) string {
+		quote, text := literal[:1], literal[1:len(literal)-1]
+		return quote + e.known.text(text) + quote
 	})
-}
-
-func resolve(node *yaml.Node) *yaml.Node {
-	if node != nil && node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
-// fieldsOf returns the fields of a mapping, with those that it merges in.
-func fieldsOf(node *yaml.Node) map[string]*yaml.Node {
-	fields := map[string]*yaml.Node{}
-	if node = resolve(node); node == nil || node.Kind != yaml.MappingNode {
-		return fields
-	}
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		name, value := resolve(node.Content[i]).Value, resolve(node.Content[i+1])
-		if name != "<<" {
-			fields[name] = value
-			continue
-		}
-		merged := []*yaml.Node{value}
-		if value.Kind == yaml.SequenceNode {
-			merged = value.Content
-		}
-		for _, other := range merged {
-			for name, value := range fieldsOf(other) {
-				if fields[name] == nil {
-					fields[name] = value
-				}
-			}
-		}
-	}
-	return fields
-}
-
-func field(node *yaml.Node, name string) *yaml.Node { return fieldsOf(node)[name] }
-
-// values returns the items of a list, or the values of a mapping.
-func values(node *yaml.Node) []*yaml.Node {
-	if node != nil && node.Kind == yaml.SequenceNode {
-		return node.Content
-	}
-	var all []*yaml.Node
-	for _, value := range fieldsOf(node) {
-		all = append(all, value)
-	}
-	return all
 }

@@ -8,13 +8,8 @@ package scrub
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/redact"
@@ -32,10 +27,12 @@ type Run struct {
 func New(run *rundir.Run) (*Run, error) {
 	r := &Run{run: run}
 	r.known.learnArgs(run.Result.Command)
+
 	source, err := r.known.scenario(run.Scenario)
-	if err == nil {
-		r.scenario, err = scenario.Parse(rundir.ScenarioFile, source)
+	if err != nil {
+		return nil, fmt.Errorf("removing the scenario's secrets: %w", err)
 	}
+	r.scenario, err = scenario.Parse(rundir.ScenarioFile, source)
 	if err != nil {
 		return nil, fmt.Errorf("the scenario is not valid once its secrets are removed: %w", err)
 	}
@@ -49,28 +46,31 @@ func (r *Run) Scenario() *scenario.Scenario { return r.scenario }
 func (r *Run) Result() rundir.Result {
 	result := r.run.Result
 	result.Command = r.known.args(result.Command)
+
 	env := &result.Environment
 	env.Parts = slices.Clone(env.Parts)
-	r.texts(&env.Sparkgap, &env.Cluster, &env.Kubernetes, &env.Platform)
+	r.redactAll(&env.Sparkgap, &env.Cluster, &env.Kubernetes, &env.Platform)
 	for i := range env.Parts {
-		r.texts(&env.Parts[i].Name, &env.Parts[i].Version, &env.Parts[i].Note)
+		r.redactAll(&env.Parts[i].Name, &env.Parts[i].Version, &env.Parts[i].Note)
 	}
+
 	result.Arms = slices.Clone(result.Arms)
 	for i := range result.Arms {
 		arm := &result.Arms[i]
 		arm.Violations, arm.Notes = slices.Clone(arm.Violations), slices.Clone(arm.Notes)
-		r.texts(&arm.Reason)
+
+		r.redactAll(&arm.Reason)
 		for j := range arm.Violations {
-			r.texts(&arm.Violations[j].Message)
+			r.redactAll(&arm.Violations[j].Message)
 		}
 		for j := range arm.Notes {
-			r.texts(&arm.Notes[j])
+			r.redactAll(&arm.Notes[j])
 		}
 	}
 	return result
 }
 
-func (r *Run) texts(fields ...*string) {
+func (r *Run) redactAll(fields ...*string) {
 	for _, field := range fields {
 		*field = r.known.text(*field)
 	}
@@ -82,6 +82,7 @@ func (r *Run) History(arm string, n int) (*history.History, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	var names []string
 	for _, e := range h.Entries {
 		if e.Process != nil {
@@ -91,99 +92,44 @@ func (r *Run) History(arm string, n int) (*history.History, error) {
 			names = append(names, e.Object.Name)
 		}
 	}
-	distinct := r.known.distinct(names)
+
+	inObjects := r.known.distinct(names)
 	for _, e := range h.Entries {
-		if e.Request != nil {
-			r.texts(&e.Request.Path)
-		}
-		if e.Fault != nil && e.Fault.Request != nil {
-			r.texts(&e.Fault.Request.Path)
-		}
-		if e.Process != nil {
-			e.Process.Command = r.known.args(e.Process.Command)
-			r.texts(&e.Process.Exit)
-		}
-		if e.Owner != nil {
-			r.texts(&e.Owner.Message)
-		}
-		if e.Step != nil {
-			r.texts(&e.Step.Text)
-		}
-		if e.End != nil {
-			r.texts(&e.End.Broken)
-		}
-		if e.Object != nil {
-			if e.Object.Body, err = distinct.object(e.Object.Body); err != nil {
-				e.Object.Body = json.RawMessage(`"` + redact.Mask + `"`) // It stays unreadable, for the judge to report.
-			}
-		}
+		r.redactEntry(e, inObjects)
 	}
 	return h, nil
 }
 
-// Log is what an actor printed.
-type Log struct {
-	// File is the log's path within the directory of its run of the arm.
-	File string
-	Text string
-}
-
-const (
-	cutNote = "[earlier lines are left out]\n"
-	// lookBack is read before the part of a log that is kept, since what marks a secret can be lines ahead of it.
-	lookBack = 32 << 10
-)
-
-// Logs reads the last limit bytes of each log of run n of an arm. It follows no links.
-func (r *Run) Logs(arm string, n int, limit int) ([]Log, error) {
-	dir := r.run.TrialDir(arm, n)
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
+func (r *Run) redactEntry(e history.Entry, inObjects *secrets) {
+	if e.Request != nil {
+		r.redactAll(&e.Request.Path)
 	}
-	var logs []Log
-	for _, entry := range entries {
-		if !entry.Type().IsRegular() || filepath.Ext(entry.Name()) != ".log" {
-			continue
+	if e.Fault != nil {
+		r.redactAll(&e.Fault.Reason)
+		if e.Fault.Request != nil {
+			r.redactAll(&e.Fault.Request.Path)
 		}
-		text, cut, err := readEnd(filepath.Join(dir, entry.Name()), int64(limit+lookBack))
+	}
+
+	if e.Process != nil {
+		e.Process.Command = r.known.args(e.Process.Command)
+		r.redactAll(&e.Process.Exit)
+	}
+	if e.Owner != nil {
+		r.redactAll(&e.Owner.Message)
+	}
+	if e.Step != nil {
+		r.redactAll(&e.Step.Text)
+	}
+	if e.End != nil {
+		r.redactAll(&e.End.Broken)
+	}
+
+	if e.Object != nil {
+		body, err := inObjects.object(e.Object.Body)
 		if err != nil {
-			return nil, err
+			body = json.RawMessage(`"` + redact.Mask + `"`) // It stays unreadable, for the judge to report.
 		}
-		text = r.known.text(plain.Text(colours.ReplaceAllString(text, "")))
-		if cut {
-			text = text[min(lookBack, len(text)):]
-			_, text, _ = strings.Cut(text, "\n")
-			text = cutNote + text
-		}
-		logs = append(logs, Log{entry.Name(), Tail(text, limit)})
+		e.Object.Body = body
 	}
-	return logs, nil
-}
-
-func readEnd(path string, size int64) (text string, cut bool, err error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", false, err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return "", false, err
-	}
-	from := max(0, info.Size()-size)
-	data, err := io.ReadAll(io.NewSectionReader(f, from, size))
-	return string(data), from > 0, err
-}
-
-// Tail returns the end of a text in about limit bytes, and says so if that is not all of it.
-func Tail(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	text = strings.ToValidUTF8(text[len(text)-limit:], "")
-	if _, rest, _ := strings.Cut(text, "\n"); rest != "" {
-		text = rest
-	}
-	return cutNote + text
 }

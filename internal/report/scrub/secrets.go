@@ -1,7 +1,6 @@
 package scrub
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
@@ -16,26 +15,26 @@ import (
 const minSecret = 6
 
 var (
-	// colours would part a setting's name from its value.
-	colours    = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 	shortWord  = regexp.MustCompile(`^[a-zA-Z]{1,12}$`)
 	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*":?`)
-	celString  = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
-	// ordinary matches what redaction hides for the sake of its name, and yet recurs in innocence: paths,
-	// placeholders, truth values, and names such as my-secret.
-	ordinary = regexp.MustCompile(`^/|\{\{|^(?i:true|false)$|(?i:secret|password|token)s?$`)
+	// ordinary matches paths, placeholders and truth values, which redaction hides for the sake of their names.
+	ordinary = regexp.MustCompile(`^/|\{\{|^(?i:true|false)$`)
 )
 
 // secrets are the values that have been hidden so far, longest first.
 type secrets []string
 
-// removed returns what redaction took out of a text, if it took one piece.
+// removed returns what redaction took out of a text, if it took one piece, and that is not a user's name.
 func removed(before, after string) (piece string, ok bool) {
 	lead, trail, masked := strings.Cut(after, redact.Mask)
+	isUser := strings.HasSuffix(lead, "/home/") || strings.HasSuffix(lead, "/Users/")
+	if !masked || isUser || before == after {
+		return "", false
+	}
+
 	piece, hasLead := strings.CutPrefix(before, lead)
 	piece, hasTrail := strings.CutSuffix(piece, trail)
-	user := strings.HasSuffix(lead, "/home/") || strings.HasSuffix(lead, "/Users/")
-	return strings.TrimSpace(piece), masked && hasLead && hasTrail && before != after && !user
+	return strings.TrimSpace(piece), hasLead && hasTrail
 }
 
 // learn remembers what redaction took out of a text, or out of each of its lines.
@@ -45,27 +44,42 @@ func (s *secrets) learn(before, after string) {
 		s.learnEach(strings.Split(before, "\n"), strings.Split(after, "\n"))
 		return
 	}
-	decoded, _ := base64.StdEncoding.Strict().DecodeString(value)
-	if len(value) >= minSecret && !ordinary.MatchString(value) {
-		s.add(value, base64.StdEncoding.EncodeToString([]byte(value)))
+
+	if len(value) >= minSecret && !ordinary.MatchString(value) && !redact.LooksLikeName(value) {
+		s.add(value)
+		s.add(base64.StdEncoding.EncodeToString([]byte(value)))
 	}
-	if text := string(bytes.TrimSpace(decoded)); len(text) >= minSecret && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+
+	// The value may itself be in base64, as a Secret's is. If it is not, little or nothing decodes.
+	decoded, _ := base64.StdEncoding.Strict().DecodeString(value)
+	if text := strings.TrimSpace(string(decoded)); len(text) >= minSecret && isPrintableASCII(text) {
 		s.add(text)
 	}
 }
 
+func isPrintableASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+// learnEach compares two or more texts with what redaction made of them.
 func (s *secrets) learnEach(before, after []string) {
-	for i := 0; len(before) == len(after) && len(before) > 1 && i < len(before); i++ {
+	if len(before) != len(after) || len(before) < 2 {
+		return
+	}
+
+	for i := range before {
 		s.learn(before[i], after[i])
 	}
 }
 
 func (s *secrets) learnArgs(args []string) { s.learnEach(args, redact.Args(args)) }
 
-func (s *secrets) add(values ...string) {
-	*s = append(*s, values...)
-	slices.SortFunc(*s, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	*s = slices.Compact(*s)
+func (s *secrets) add(value string) {
+	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }
+
+	if at, known := slices.BinarySearchFunc(*s, value, longestFirst); !known {
+		*s = slices.Insert(*s, at, value)
+	}
 }
 
 func (s *secrets) hide(text string) string {
@@ -88,9 +102,13 @@ func (s *secrets) args(args []string) []string {
 // distinct returns the secrets that cannot be mistaken for a part of an object or a scenario, as a short word could
 // be, or one that is within one of the names.
 func (s *secrets) distinct(names []string) *secrets {
-	kept := slices.DeleteFunc(slices.Clone(*s), func(secret string) bool {
-		return shortWord.MatchString(secret) || slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, secret) })
-	})
+	var kept secrets
+	for _, secret := range *s {
+		isInName := slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, secret) })
+		if !isInName && !shortWord.MatchString(secret) {
+			kept = append(kept, secret)
+		}
+	}
 	return &kept
 }
 
@@ -100,11 +118,17 @@ func (s *secrets) object(body []byte) ([]byte, error) {
 	if err != nil || len(*s) == 0 {
 		return body, err
 	}
-	return jsonString.ReplaceAllFunc(body, func(literal []byte) []byte {
-		var text string // A key has its colon with it, and so does not decode.
-		if json.Unmarshal(literal, &text) == nil && s.hide(text) != text {
-			literal, _ = json.Marshal(s.hide(text))
-		}
-		return literal
-	}), nil
+	return jsonString.ReplaceAllFunc(body, s.hideInLiteral), nil
+}
+
+func (s *secrets) hideInLiteral(literal []byte) []byte {
+	var text string
+	if err := json.Unmarshal(literal, &text); err != nil {
+		return literal // It is a key, which is matched with its colon.
+	}
+
+	if hidden := s.hide(text); hidden != text {
+		literal, _ = json.Marshal(hidden) // A string can always be marshalled.
+	}
+	return literal
 }
