@@ -33,7 +33,14 @@ const (
 )
 
 func newCluster(snapshot *Snapshot, options Options) *cluster {
-	c := &cluster{snapshot, options, map[Key][]*corev1.Pod{}, map[Key][]*corev1.Pod{}, map[*corev1.Pod]Finding{}}
+	c := &cluster{
+		Snapshot: snapshot,
+		Options:  options,
+		drivers:  map[Key][]*corev1.Pod{},
+		runners:  map[Key][]*corev1.Pod{},
+		judged:   map[*corev1.Pod]Finding{},
+	}
+
 	var drivers []*corev1.Pod
 	for _, pod := range snapshot.Pods {
 		if pod.Labels[spark.LabelRole] == spark.RoleDriver {
@@ -41,6 +48,7 @@ func newCluster(snapshot *Snapshot, options Options) *cluster {
 		}
 	}
 	slices.SortFunc(drivers, moreCurrent)
+
 	for _, pod := range drivers {
 		for _, group := range groupsOf(pod) {
 			c.drivers[group] = append(c.drivers[group], pod)
@@ -52,6 +60,14 @@ func newCluster(snapshot *Snapshot, options Options) *cluster {
 	return c
 }
 
+// currentDriver returns the most current driver of a group, or nil.
+func (c *cluster) currentDriver(group Key) *corev1.Pod {
+	if drivers := c.drivers[group]; len(drivers) > 0 {
+		return drivers[0]
+	}
+	return nil
+}
+
 // moreCurrent puts live drivers before ended ones, and newer before older.
 func moreCurrent(a, b *corev1.Pod) int {
 	if ended(a) != ended(b) {
@@ -60,6 +76,7 @@ func moreCurrent(a, b *corev1.Pod) int {
 		}
 		return -1
 	}
+
 	if order := b.CreationTimestamp.Compare(a.CreationTimestamp.Time); order != 0 {
 		return order
 	}
@@ -74,10 +91,12 @@ func groupsOf(pod *corev1.Pod) []Key {
 			groups = append(groups, Key{kind, pod.Namespace, name})
 		}
 	}
+
 	add(ownerGroup, string(owningApplication(pod)))
-	for _, label := range []string{spark.LabelKyuubiTag, spark.LabelKubeflowApp, spark.LabelApacheApp, spark.LabelAppSelector} {
-		add(label, pod.Labels[label])
+	for _, dialect := range spark.Dialects {
+		add(dialect.JobLabel, pod.Labels[dialect.JobLabel])
 	}
+	add(spark.LabelAppSelector, pod.Labels[spark.LabelAppSelector])
 	if strings.HasPrefix(pod.Labels["app.kubernetes.io/managed-by"], "spark.stackable.tech") {
 		add(stackableGroup, pod.Labels["app.kubernetes.io/instance"])
 	}
@@ -87,7 +106,7 @@ func groupsOf(pod *corev1.Pod) []Key {
 
 func owningApplication(pod *corev1.Pod) types.UID {
 	for _, owner := range pod.OwnerReferences {
-		if owner.Kind == spark.ApplicationKind {
+		if spark.IsApplicationKind(owner.Kind) {
 			return owner.UID
 		}
 	}
@@ -119,7 +138,8 @@ func (e Event) isAbout(pod *corev1.Pod) bool {
 // lastEvent returns the newest of the pod's events that matches.
 func (c *cluster) lastEvent(pod *corev1.Pod, matches func(Event) bool) (last Event, ok bool) {
 	for _, event := range c.Events[Key{KindPod, pod.Namespace, pod.Name}] {
-		if event.isAbout(pod) && matches(event) && (!ok || !event.Last.Before(last.Last)) {
+		isNewest := !ok || !event.Last.Before(last.Last)
+		if isNewest && event.isAbout(pod) && matches(event) {
 			last, ok = event, true
 		}
 	}
@@ -148,6 +168,7 @@ func (c *cluster) presence(pod *corev1.Pod, ref reaper.Ref) reaper.Presence {
 	if _, ok := c.Created[Key{string(ref.Kind), pod.Namespace, ref.Name}]; ok {
 		return reaper.Present
 	}
+
 	switch c.Coverage[Scope{string(ref.Kind), pod.Namespace}] {
 	case All:
 		return reaper.Absent
@@ -179,9 +200,12 @@ func (c *cluster) driverOf(executor *corev1.Pod) *corev1.Pod {
 			candidates = append(candidates, pod)
 		}
 	}
-	if drivers := c.drivers[Key{spark.LabelAppSelector, executor.Namespace, executor.Labels[spark.LabelAppSelector]}]; len(drivers) > 0 {
-		candidates = append(candidates, drivers[0])
+
+	sameApplication := Key{spark.LabelAppSelector, executor.Namespace, executor.Labels[spark.LabelAppSelector]}
+	if driver := c.currentDriver(sameApplication); driver != nil {
+		candidates = append(candidates, driver)
 	}
+
 	if len(candidates) == 0 {
 		return nil
 	}
@@ -204,6 +228,7 @@ func (c *cluster) decideFully(pod *corev1.Pod) reaper.Decision {
 
 func (c *cluster) facts(pod *corev1.Pod) reaper.Facts {
 	facts := reaper.Facts{Now: c.Now, Lookup: func(ref reaper.Ref) reaper.Presence { return c.presence(pod, ref) }}
+
 	for _, event := range c.Events[Key{KindPod, pod.Namespace, pod.Name}] {
 		if event.isAbout(pod) {
 			facts.Events = append(facts.Events, corev1.Event{Reason: event.Reason, Message: event.Message})

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sparkgap/sparkgap/internal/redact"
@@ -66,32 +67,39 @@ type Options struct {
 func Diagnose(snapshot *Snapshot, options Options) []Finding {
 	c := newCluster(snapshot, options)
 	findings := []Finding{}
-	add := func(f Finding, apiVersion, role string, key Key) {
-		f.APIVersion, f.Role, f.Kind, f.Namespace, f.Name = apiVersion, role, key.Kind, key.Namespace, key.Name
-		if f.Since = f.Since.UTC(); !f.Since.IsZero() {
-			f.ForSeconds = max(0, int64(c.Now.Sub(f.Since)/time.Second))
-		}
-		findings = append(findings, f)
-	}
+
 	for key, pod := range snapshot.Pods {
 		if role := pod.Labels[spark.LabelRole]; role == spark.RoleDriver || role == spark.RoleExecutor {
-			add(c.judgePod(pod), "v1", role, key)
+			findings = append(findings, c.judgePod(pod).about(key, "v1", role))
 		}
 	}
-	for key, app := range snapshot.Kubeflow {
-		add(c.judgeKubeflow(app), cmp.Or(app.APIVersion, spark.Kubeflow.String()), "application", key)
+	for key, app := range snapshot.Apps {
+		apiVersion := cmp.Or(app.APIVersion, app.Dialect.APIVersion())
+		findings = append(findings, c.judgeApplication(app).about(key.Key, apiVersion, "application"))
 	}
-	for key, app := range snapshot.Apache {
-		add(c.judgeApache(app), cmp.Or(app.APIVersion, spark.Apache.String()), "application", key)
+
+	for i := range findings {
+		f := &findings[i]
+		f.Since = f.Since.UTC()
+		if !f.Since.IsZero() {
+			f.ForSeconds = max(0, int64(options.Now.Sub(f.Since)/time.Second))
+		}
 	}
-	slices.SortFunc(findings, func(a, b Finding) int {
-		return cmp.Or(
-			cmp.Compare(slices.Index(byUrgency, a.State), slices.Index(byUrgency, b.State)),
-			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.APIVersion, b.APIVersion))
-	})
+
+	slices.SortFunc(findings, moreUrgent)
 	return findings
 }
 
+func moreUrgent(a, b Finding) int {
+	return cmp.Or(
+		cmp.Compare(slices.Index(byUrgency, a.State), slices.Index(byUrgency, b.State)),
+		cmp.Compare(a.Namespace, b.Namespace),
+		cmp.Compare(a.Name, b.Name),
+		cmp.Compare(a.APIVersion, b.APIVersion),
+	)
+}
+
+// found starts a finding with its first piece of evidence.
 func found(state State, cause Cause, since time.Time, format string, args ...any) Finding {
 	return Finding{State: state, Cause: cause, Since: since, Help: helps[cause]}.with(format, args...)
 }
@@ -99,12 +107,18 @@ func found(state State, cause Cause, since time.Time, format string, args ...any
 // with adds a piece of evidence. Messages can quote a whole command line, so it is redacted and kept short.
 func (f Finding) with(format string, args ...any) Finding {
 	const limit = 400
+
 	evidence := redact.Text(fmt.Sprintf(format, args...))
 	if len(evidence) > limit {
 		evidence = fmt.Sprintf("%.*s...", limit, evidence)
 	}
+
 	f.Evidence = append(slices.Clip(f.Evidence), evidence)
 	return f
+}
+
+func (f Finding) withEvent(event Event) Finding {
+	return f.with("event at %s: %s", stamp(event.Last), clause(event.Reason, event.Message))
 }
 
 // see points to a scenario and upstream issues that fit better than those of the cause.
@@ -112,3 +126,28 @@ func (f Finding) see(scenario string, upstream ...string) Finding {
 	f.Scenario, f.Upstream = scenario, upstream
 	return f
 }
+
+// because gives a finding a more exact cause.
+func (f Finding) because(cause Cause) Finding {
+	f.Cause, f.Help = cause, helps[cause]
+	return f
+}
+
+func (f Finding) since(t time.Time) Finding {
+	f.Since = t
+	return f
+}
+
+func (f Finding) about(key Key, apiVersion, role string) Finding {
+	f.Kind, f.Namespace, f.Name = key.Kind, key.Namespace, key.Name
+	f.APIVersion, f.Role = apiVersion, role
+	return f
+}
+
+// clause joins the parts of a message that are not empty.
+func clause(parts ...string) string {
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	return strings.TrimSpace(strings.Join(parts, ": "))
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,54 +10,21 @@ import (
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
-var kubeflowStages = map[spark.KubeflowState]stage{
-	spark.KubeflowNew:              stageNew,
-	spark.KubeflowSubmitted:        stageRequested,
-	spark.KubeflowRunning:          stageRunning,
-	spark.KubeflowUnknown:          stageRunning, // the driver's phase is Unknown
-	spark.KubeflowSucceeding:       stageSucceeded,
-	spark.KubeflowCompleted:        stageSucceeded,
-	spark.KubeflowFailing:          stageFailed,
-	spark.KubeflowFailed:           stageFailed,
-	spark.KubeflowSubmissionFailed: stageFailed,
-	spark.KubeflowPendingRerun:     stageBetween,
-	"INVALIDATING":                 stageBetween,
-	"SUSPENDING":                   stageBetween,
-	"SUSPENDED":                    stageBetween,
-	"RESUMING":                     stageBetween,
-}
+// judgeKubeflow knows that the operator records a submission only after it is done, and that a webhook adds what
+// spark-submit cannot.
+func (c *cluster) judgeKubeflow(a application) Finding {
+	state, phase := spark.KubeflowState(a.Status.State), a.Status.Phase
 
-func (c *cluster) judgeKubeflow(app *spark.KubeflowApplication) Finding {
-	status, state := app.Status, app.Status.ApplicationState.State
-	says := claim{
-		stage:   kubeflowStages[state],
-		state:   cmp.Or(string(state), "new"),
-		message: status.ApplicationState.ErrorMessage,
-		since:   later(app.CreationTimestamp.Time, later(status.LastSubmissionAttemptTime.Time, status.TerminationTime.Time)),
-	}
-	podName := cmp.Or(status.DriverInfo.PodName, app.Spec.Driver.PodName, app.Name+"-driver")
-	driver, foreign := c.driverOfApplication(&app.ObjectMeta, spark.LabelKubeflowApp, podName)
-	collided := strings.Contains(says.message, "driver pod already exist")
-	// The operator deletes the last driver before a rerun, so one that runs belongs to a submission that it did not record.
-	if state == spark.KubeflowPendingRerun && driver != nil && runs(driver) {
-		says.stage = stageRequested
+	// The operator deletes the last driver before a rerun, so one that runs is of a submission that it did not record.
+	if state == spark.KubeflowPendingRerun && a.driver != nil && runs(a.driver) {
+		phase = spark.PhaseRequested
 	}
 
-	f := c.compare(&app.ObjectMeta, says, driver)
-	switch {
-	case app.DeletionTimestamp != nil:
-	case foreign != nil && (collided || f.Cause == notSubmitted):
-		f = f.because(foreignDriver).with("pod %s does not belong to this application", foreign.Name)
-	case driver == nil:
-	case f.State == Inconsistent && collided, f.Cause == staleStatus && says.stage == stageNew:
-		f = f.because(lostStatus)
-	case f.State == Wedged && f.Cause == missingConfigMap && says.stage == stageNew:
-		f = f.see("adopt-half-submitted", helps[missingConfigMap].Upstream...)
-	case says.stage != stageBetween && !f.State.Broken():
-		if lacks := undelivered(app.Spec, driver); len(lacks) > 0 {
-			f = found(Inconsistent, specIgnored, driver.CreationTimestamp.Time, "its driver %s lacks %s", driver.Name, strings.Join(lacks, ", "))
-		}
+	f := c.compare(a, phase)
+	if a.DeletionTimestamp == nil {
+		f = refineKubeflow(f, a, phase)
 	}
+
 	// The operator retries a failed submission or gives up on it, as the restart policy says.
 	if state == spark.KubeflowSubmissionFailed && f.State == Finished {
 		f.State = Waiting
@@ -66,26 +32,53 @@ func (c *cluster) judgeKubeflow(app *spark.KubeflowApplication) Finding {
 	return f
 }
 
+func refineKubeflow(f Finding, a application, phase spark.Phase) Finding {
+	collided := strings.Contains(a.Status.Message, "driver pod already exist")
+	isNew := phase == spark.PhaseNew
+
+	switch {
+	case a.foreign != nil && (collided || f.Cause == notSubmitted):
+		return f.because(foreignDriver).with("pod %s does not belong to this application", a.foreign.Name)
+	case a.driver == nil:
+		return f
+	case f.State == Inconsistent && collided, f.Cause == staleStatus && isNew:
+		return f.because(lostStatus)
+	case f.State == Wedged && f.Cause == missingConfigMap && isNew:
+		return f.see("adopt-half-submitted", helps[missingConfigMap].Upstream...)
+	case phase == spark.PhaseBetween, f.State.Broken():
+		return f
+	}
+
+	if lacks := undelivered(a.Declared, a.driver); len(lacks) > 0 {
+		created := a.driver.CreationTimestamp.Time
+		return found(Inconsistent, specIgnored, created, "its driver %s lacks %s", a.driver.Name, strings.Join(lacks, ", "))
+	}
+	return f
+}
+
 // undelivered lists what the webhook should have added. It skips a volume that nothing mounts, and a mount that has
 // no volume.
-func undelivered(spec spark.KubeflowSpec, driver *corev1.Pod) []string {
-	declared, mounted := map[string]bool{}, map[string]bool{}
-	for _, volume := range spec.Volumes {
-		declared[volume.Name] = true
+func undelivered(declared spark.Declaration, driver *corev1.Pod) []string {
+	hasVolume, isMounted := map[string]bool{}, map[string]bool{}
+	for _, volume := range declared.Volumes {
+		hasVolume[volume.Name] = true
 	}
 	for _, mount := range spark.Container(driver).VolumeMounts {
-		mounted[mount.MountPath] = true
+		isMounted[mount.MountPath] = true
 	}
+
 	var lacks []string
-	for _, mount := range spec.Driver.VolumeMounts {
-		if declared[mount.Name] && !mounted[mount.MountPath] {
+	for _, mount := range declared.Mounts {
+		if hasVolume[mount.Name] && !isMounted[mount.MountPath] {
 			lacks = append(lacks, fmt.Sprintf("volume %s at %s", mount.Name, mount.MountPath))
 		}
 	}
-	for _, want := range spec.Driver.Tolerations {
+
+	for _, wanted := range declared.Tolerations {
 		// Admission merges tolerations, so a wider one counts.
-		if !slices.ContainsFunc(driver.Spec.Tolerations, func(got corev1.Toleration) bool { return got.Key == want.Key || got.Key == "" }) {
-			lacks = append(lacks, fmt.Sprintf("the toleration of %q", want.Key))
+		covers := func(got corev1.Toleration) bool { return got.Key == wanted.Key || got.Key == "" }
+		if !slices.ContainsFunc(driver.Spec.Tolerations, covers) {
+			lacks = append(lacks, fmt.Sprintf("the toleration of %q", wanted.Key))
 		}
 	}
 	return lacks

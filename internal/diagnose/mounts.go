@@ -28,27 +28,38 @@ func Mounts(pod *corev1.Pod) []reaper.Ref {
 			mounted[mount.Name] = true
 		}
 	}
+
+	var refs []reaper.Ref
+	for _, volume := range pod.Spec.Volumes {
+		if mounted[volume.Name] {
+			refs = append(refs, requiredBy(volume)...)
+		}
+	}
+	return refs
+}
+
+func requiredBy(volume corev1.Volume) []reaper.Ref {
 	var refs []reaper.Ref
 	add := func(kind reaper.Kind, name string, optional *bool) {
+		isOptional := optional != nil && *optional
 		// Kubernetes puts its own ConfigMaps back, and people leave them out of dumps.
-		if (optional == nil || !*optional) && name != RootCA && name != "openshift-service-ca.crt" {
+		isRestored := name == RootCA || name == "openshift-service-ca.crt"
+		if !isOptional && !isRestored {
 			refs = append(refs, reaper.Ref{Kind: kind, Name: name})
 		}
 	}
-	for _, volume := range pod.Spec.Volumes {
-		switch {
-		case !mounted[volume.Name]:
-		case volume.ConfigMap != nil:
-			add(reaper.ConfigMap, volume.ConfigMap.Name, volume.ConfigMap.Optional)
-		case volume.Secret != nil:
-			add(reaper.Secret, volume.Secret.SecretName, volume.Secret.Optional)
-		case volume.Projected != nil:
-			for _, source := range volume.Projected.Sources {
-				if source.ConfigMap != nil {
-					add(reaper.ConfigMap, source.ConfigMap.Name, source.ConfigMap.Optional)
-				} else if source.Secret != nil {
-					add(reaper.Secret, source.Secret.Name, source.Secret.Optional)
-				}
+
+	switch {
+	case volume.ConfigMap != nil:
+		add(reaper.ConfigMap, volume.ConfigMap.Name, volume.ConfigMap.Optional)
+	case volume.Secret != nil:
+		add(reaper.Secret, volume.Secret.SecretName, volume.Secret.Optional)
+	case volume.Projected != nil:
+		for _, source := range volume.Projected.Sources {
+			if source.ConfigMap != nil {
+				add(reaper.ConfigMap, source.ConfigMap.Name, source.ConfigMap.Optional)
+			} else if source.Secret != nil {
+				add(reaper.Secret, source.Secret.Name, source.Secret.Optional)
 			}
 		}
 	}
@@ -69,62 +80,85 @@ func madeBySpark(pod *corev1.Pod, ref reaper.Ref) bool {
 // pastMounts reports whether the kubelet has mounted the volumes, after which their sources no longer matter. During
 // the first image pull only an event shows it: the kubelet does not update the status while it pulls.
 func (c *cluster) pastMounts(pod *corev1.Pod) bool {
-	_, pulled := c.lastEvent(pod, hasReason("Pulling", "Pulled"))
-	return pulled || condition(pod, corev1.PodReadyToStartContainers).Status == corev1.ConditionTrue ||
-		pod.Status.PodIP != "" && !pod.Spec.HostNetwork ||
-		slices.ContainsFunc(statuses(pod), func(s corev1.ContainerStatus) bool {
-			return s.State.Running != nil || s.State.Terminated != nil || s.State.Waiting != nil && !creatingReason(s.State.Waiting.Reason)
-		})
+	_, hasPulled := c.lastEvent(pod, hasReason("Pulling", "Pulled"))
+	hasSandbox := condition(pod, corev1.PodReadyToStartContainers).Status == corev1.ConditionTrue
+	hasOwnIP := pod.Status.PodIP != "" && !pod.Spec.HostNetwork
+
+	return hasPulled || hasSandbox || hasOwnIP || slices.ContainsFunc(statuses(pod), isPastCreating)
 }
 
-// lacksSubmitted finds a pod without something that only its creator could have made. For a driver that is the
-// reaper's question, so the two cannot disagree.
-func (c *cluster) lacksSubmitted(pod *corev1.Pod) (Finding, bool) {
-	created := pod.CreationTimestamp.Time
-	var missing []reaper.Ref
-	overdue := c.overdue(created)
-	if pod.Labels[spark.LabelRole] == spark.RoleDriver {
-		decision := c.decideFully(pod)
-		missing, overdue = decision.Missing, decision.Verdict == reaper.Reap
-	} else if pod.Status.Phase == corev1.PodPending && !c.pastMounts(pod) {
-		missing = slices.DeleteFunc(c.mountsThatAre(reaper.Absent, pod), func(ref reaper.Ref) bool { return !madeBySpark(pod, ref) })
+func isPastCreating(status corev1.ContainerStatus) bool {
+	if waiting := status.State.Waiting; waiting != nil && !creatingReason(waiting.Reason) {
+		return true
 	}
+	return status.State.Running != nil || status.State.Terminated != nil
+}
+
+// lacksSubmitted finds a pod without something that only its creator could have made.
+func (c *cluster) lacksSubmitted(pod *corev1.Pod) (Finding, bool) {
+	missing, overdue := c.missingSubmitted(pod)
 	if len(missing) == 0 {
 		return Finding{}, false
 	}
+
 	ref := missing[0]
 	state, cause := Wedged, missingConfigMap
-	if !overdue {
+	switch {
+	case !overdue:
 		state, cause = Waiting, submitting
-	} else if ref.Kind == reaper.Secret {
+	case ref.Kind == reaper.Secret:
 		cause = missingSecret
 	}
-	f := found(state, cause, created, "it never started, and %s %q, which Spark creates, does not exist", ref.Kind, ref.Name)
+
+	f := found(state, cause, pod.CreationTimestamp.Time,
+		"it never started, and %s %q, which Spark creates, does not exist", ref.Kind, ref.Name)
 	if overdue && pod.Labels[spark.LabelKyuubiTag] != "" {
 		f.Scenario = "kyuubi-crash"
-		f.Advice = "Fail the pod by setting spec.activeDeadlineSeconds, as `sparkgap guard` does, and submit again. Kyuubi before 1.11 can record a deleted driver's batch as finished."
+		f.Advice = "Fail the pod by setting spec.activeDeadlineSeconds, as `sparkgap guard` does, and submit again. " +
+			"Kyuubi before 1.11 can record a deleted driver's batch as finished."
 	}
 	return c.withComplaint(f, pod, ref), true
 }
 
-// lacksUsers finds a pod without something that somebody can still create.
-func (c *cluster) lacksUsers(pod *corev1.Pod) (Finding, bool) {
+// missingSubmitted is the reaper's question for a driver, so the two cannot disagree.
+func (c *cluster) missingSubmitted(pod *corev1.Pod) (missing []reaper.Ref, overdue bool) {
+	if pod.Labels[spark.LabelRole] == spark.RoleDriver {
+		decision := c.decideFully(pod)
+		return decision.Missing, decision.Verdict == reaper.Reap
+	}
+	if pod.Status.Phase != corev1.PodPending || c.pastMounts(pod) {
+		return nil, false
+	}
+
+	for _, ref := range c.mountsThatAre(reaper.Absent, pod) {
+		if madeBySpark(pod, ref) {
+			missing = append(missing, ref)
+		}
+	}
+	return missing, c.overdue(pod.CreationTimestamp.Time)
+}
+
+// lacksUserObject finds a pod without something that somebody can still create.
+func (c *cluster) lacksUserObject(pod *corev1.Pod) (Finding, bool) {
 	missing := c.mountsThatAre(reaper.Absent, pod)
-	_, mounted := c.lastEvent(pod, hasReason("FailedCreatePodSandBox", "Created", "Started"))
-	if len(missing) == 0 || mounted || c.pastMounts(pod) || len(pod.Spec.SchedulingGates) > 0 {
+	_, wasMounted := c.lastEvent(pod, hasReason("FailedCreatePodSandBox", "Created", "Started"))
+	isGated := len(pod.Spec.SchedulingGates) > 0
+	if len(missing) == 0 || wasMounted || isGated || c.pastMounts(pod) {
 		return Finding{}, false
 	}
+
 	ref, cause := missing[0], userConfigMap
 	if ref.Kind == reaper.Secret {
 		cause = userSecret
 	}
+
 	f := found(Blocked, cause, pod.CreationTimestamp.Time, "it mounts %s %q, which does not exist", ref.Kind, ref.Name)
 	return c.afterGrace(c.withComplaint(f, pod, ref)), true
 }
 
 func (c *cluster) withComplaint(f Finding, pod *corev1.Pod, ref reaper.Ref) Finding {
 	if event, ok := c.complaint(pod, ref); ok {
-		return quote(f, event)
+		return f.withEvent(event)
 	}
 	return f
 }
@@ -132,6 +166,7 @@ func (c *cluster) withComplaint(f Finding, pod *corev1.Pod, ref reaper.Ref) Find
 // aboutMountedObject reports whether an event only says that a ConfigMap or Secret was not found, which the object
 // itself tells better, or is an old kubelet's summary that names no cause.
 func aboutMountedObject(event Event) bool {
-	return notFound.MatchString(event.Message) || strings.Contains(event.Message, "Unable to attach or mount volumes") &&
+	isSummary := strings.Contains(event.Message, "Unable to attach or mount volumes") &&
 		strings.HasSuffix(event.Message, "timed out waiting for the condition")
+	return isSummary || notFound.MatchString(event.Message)
 }

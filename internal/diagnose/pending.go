@@ -20,33 +20,45 @@ var (
 // containerFails reads the waiting reasons. The kubelet rewrites them on every attempt, so they are never stale.
 func (c *cluster) containerFails(pod *corev1.Pod) (Finding, bool) {
 	for _, status := range statuses(pod) {
-		waiting := status.State.Waiting
-		if waiting == nil || creatingReason(waiting.Reason) {
-			continue
+		if waiting := status.State.Waiting; waiting != nil && !creatingReason(waiting.Reason) {
+			return c.judgeWaiting(pod, status.Name, waiting), true
 		}
-		say := func(cause Cause) Finding {
-			return found(Blocked, cause, boundTime(pod), "container %s is waiting: %s", status.Name, clause(waiting.Reason, waiting.Message))
-		}
-		switch reason, absent := waiting.Reason, strings.HasSuffix(waiting.Message, `" not found`); {
-		case strings.Contains(reason, "Image") || reason == "RegistryUnavailable" || reason == "SignatureValidationFailed":
-			// An older kubelet's message for ImagePullBackOff does not say why.
-			event, ok := c.lastEvent(pod, func(e Event) bool { return strings.HasPrefix(e.Message, "Failed to pull image") })
-			f := say(imagePull)
-			if throttled.MatchString(waiting.Message) || reason == "ImagePullBackOff" && throttled.MatchString(event.Message) {
-				f = c.afterGrace(say(imageThrottled))
-			}
-			if ok {
-				f = quote(f, event)
-			}
-			return f, true
-		case absent && strings.HasPrefix(waiting.Message, "configmap "):
-			return say(userConfigMap), true
-		case absent && strings.HasPrefix(waiting.Message, "secret "):
-			return say(userSecret), true
-		}
-		return say(containerError), true
 	}
 	return Finding{}, false
+}
+
+func (c *cluster) judgeWaiting(pod *corev1.Pod, container string, waiting *corev1.ContainerStateWaiting) Finding {
+	reason, message := waiting.Reason, waiting.Message
+	f := found(Blocked, containerError, boundTime(pod), "container %s is waiting: %s", container, clause(reason, message))
+
+	isAboutImage := strings.Contains(reason, "Image") || reason == "RegistryUnavailable" || reason == "SignatureValidationFailed"
+	isNotFound := strings.HasSuffix(message, `" not found`)
+	switch {
+	case isAboutImage:
+		return c.explainPull(f, pod, waiting)
+	case isNotFound && strings.HasPrefix(message, "configmap "):
+		return f.because(userConfigMap)
+	case isNotFound && strings.HasPrefix(message, "secret "):
+		return f.because(userSecret)
+	}
+	return f
+}
+
+func (c *cluster) explainPull(f Finding, pod *corev1.Pod, waiting *corev1.ContainerStateWaiting) Finding {
+	// An older kubelet's message for ImagePullBackOff does not say why.
+	event, hasEvent := c.lastEvent(pod, func(e Event) bool { return strings.HasPrefix(e.Message, "Failed to pull image") })
+	wasThrottled := waiting.Reason == "ImagePullBackOff" && throttled.MatchString(event.Message)
+
+	if wasThrottled || throttled.MatchString(waiting.Message) {
+		f = c.afterGrace(f.because(imageThrottled))
+	} else {
+		f = f.because(imagePull)
+	}
+
+	if hasEvent {
+		return f.withEvent(event)
+	}
+	return f
 }
 
 func creatingReason(reason string) bool {
@@ -58,14 +70,17 @@ func (c *cluster) isUnscheduled(pod *corev1.Pod) (Finding, bool) {
 	if pod.Spec.NodeName != "" {
 		return Finding{}, false
 	}
+
 	created, scheduled := pod.CreationTimestamp.Time, condition(pod, corev1.PodScheduled)
 	why := cmp.Or(clause(scheduled.Reason, scheduled.Message), "no scheduler has looked at it")
+
 	f := found(Waiting, unscheduled, created, "it has no node: %s", why)
 	if gates := pod.Spec.SchedulingGates; len(gates) > 0 {
 		f = found(Waiting, gated, created, "it has the scheduling gate %s", gates[0].Name)
 	} else if claimNotFound.MatchString(why) {
 		f = c.afterGrace(found(Blocked, missingClaim, created, "it has no node: %s", why))
 	}
+
 	if unread := c.mountsThatAre(reaper.Unread, pod); len(unread) > 0 {
 		f = f.with("whether %s %q exists is not known", unread[0].Kind, unread[0].Name)
 	}
@@ -77,10 +92,11 @@ func (c *cluster) isUnderWay(pod *corev1.Pod) (Finding, bool) {
 	if !c.pastMounts(pod) {
 		return Finding{}, false
 	}
-	pull, _ := c.lastEvent(pod, hasReason("Pulling"))
-	if pulled, _ := c.lastEvent(pod, hasReason("Pulled")); pull.Reason != "" && (pulled.Reason == "" || !pulled.Last.After(pull.Last) && !samePull(pull, pulled)) {
-		return quote(found(Waiting, pulling, pull.Last, "its volumes are mounted"), pull), true
+
+	if pull, ok := c.unfinishedPull(pod); ok {
+		return found(Waiting, pulling, pull.Last, "its volumes are mounted").withEvent(pull), true
 	}
+
 	if condition(pod, corev1.PodInitialized).Status != corev1.ConditionTrue {
 		for _, status := range slices.Backward(pod.Status.InitContainerStatuses) {
 			if run := status.State.Running; run != nil {
@@ -91,50 +107,73 @@ func (c *cluster) isUnderWay(pod *corev1.Pod) (Finding, bool) {
 	return found(Waiting, starting, boundTime(pod), "its volumes are mounted, and Spark's container is being created"), true
 }
 
-// samePull reports whether a Pulled event is about the image of a Pulling event.
-func samePull(pulling, pulled Event) bool {
-	return strings.Contains(pulled.Message, strings.TrimPrefix(pulling.Message, "Pulling "))
+// unfinishedPull returns the last Pulling event, unless a Pulled event is later or is about the same image.
+func (c *cluster) unfinishedPull(pod *corev1.Pod) (Event, bool) {
+	pull, started := c.lastEvent(pod, hasReason("Pulling"))
+	pulled, finished := c.lastEvent(pod, hasReason("Pulled"))
+	if !started || !finished {
+		return pull, started
+	}
+
+	isSameImage := strings.Contains(pulled.Message, strings.TrimPrefix(pull.Message, "Pulling "))
+	return pull, !isSameImage && !pulled.Last.After(pull.Last)
 }
 
-// creating covers what is left: a bound pod for which the kubelet has not shown a sandbox.
-func (c *cluster) creating(pod *corev1.Pod) Finding {
+// setUpFailures are the reasons of the events with which a kubelet says that it cannot set a pod up.
+var setUpFailures = map[string]Cause{
+	"FailedMount":            mountFailed,
+	"FailedAttachVolume":     mountFailed,
+	"FailedMapVolume":        mountFailed,
+	"FailedCreatePodSandBox": sandboxFailed,
+	"NetworkNotReady":        sandboxFailed,
+}
+
+// judgeCreating covers what is left: a bound pod for which the kubelet has not shown a sandbox.
+func (c *cluster) judgeCreating(pod *corev1.Pod) Finding {
 	bound := boundTime(pod)
 	if pod.Status.StartTime == nil && len(statuses(pod)) == 0 {
-		return c.afterGrace(found(Blocked, nodeNotReady, bound, "the kubelet of node %s has never reported on it", pod.Spec.NodeName)).
-			see("node-deleted-before-start", apache+"863")
+		f := found(Blocked, nodeNotReady, bound, "the kubelet of node %s has never reported on it", pod.Spec.NodeName)
+		return c.afterGrace(f).see("node-deleted-before-start", apacheIssue+"863")
 	}
+
 	event, complained := c.lastEvent(pod, func(e Event) bool {
-		return c.fresh(e) && hasReason("FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox", "NetworkNotReady")(e) &&
-			!aboutMountedObject(e)
+		return c.fresh(e) && setUpFailures[e.Reason] != "" && !aboutMountedObject(e)
 	})
 	if complained {
-		cause := mountFailed
-		if event.Reason == "FailedCreatePodSandBox" || event.Reason == "NetworkNotReady" {
-			cause = sandboxFailed
-		}
-		return c.afterGrace(quote(found(Blocked, cause, bound, "no container has been created"), event))
+		f := found(Blocked, setUpFailures[event.Reason], bound, "no container has been created")
+		return c.afterGrace(f.withEvent(event))
 	}
+
 	// A young pod is no news, unless the one object that tells a wedge from a healthy start is out of sight.
 	for _, ref := range c.mountsThatAre(reaper.Unread, pod) {
-		if c.overdue(bound) || ref.Kind == reaper.ConfigMap && madeBySpark(pod, ref) {
-			return c.withComplaint(found(Unknown, mountsNotSeen, bound,
-				"it has not started, and whether %s %q exists is not known: the namespace's %ss were not all seen", ref.Kind, ref.Name, ref.Kind), pod, ref)
+		isSparkConf := ref.Kind == reaper.ConfigMap && madeBySpark(pod, ref)
+		if c.overdue(bound) || isSparkConf {
+			f := found(Unknown, mountsNotSeen, bound,
+				"it has not started, and whether %s %q exists is not known: the namespace's %ss were not all seen",
+				ref.Kind, ref.Name, ref.Kind)
+			return c.withComplaint(f, pod, ref)
 		}
 	}
-	// The kubelet's back-off between attempts to mount grows to this.
-	const retry = 122 * time.Second
-	due := bound
-	for _, ref := range c.mountsThatAre(reaper.Present, pod) {
-		if created := c.Created[Key{string(ref.Kind), pod.Namespace, ref.Name}]; created.After(bound) {
-			due = later(due, created.Add(min(created.Sub(bound), retry)))
-		}
-	}
-	if c.overdue(due) {
-		return found(Unknown, notStarting, bound, "what it mounts exists, yet no container has been created and no recent event says why")
+
+	if c.overdue(c.mountDue(pod)) {
+		return found(Unknown, notStarting, bound,
+			"what it mounts exists, yet no container has been created and no recent event says why")
 	}
 	return found(Waiting, starting, bound, "nothing is known to be missing, and the kubelet is setting it up")
 }
 
-func quote(f Finding, event Event) Finding {
-	return f.with("event at %s: %s", stamp(event.Last), clause(event.Reason, event.Message))
+// mountDue returns by when the kubelet has tried to mount the pod's volumes with all their sources there.
+func (c *cluster) mountDue(pod *corev1.Pod) time.Time {
+	// The kubelet's back-off doubles, so it is no longer than the wait so far, and it grows to this.
+	const longestBackOff = 122 * time.Second
+
+	bound := boundTime(pod)
+	due := bound
+	for _, ref := range c.mountsThatAre(reaper.Present, pod) {
+		created := c.Created[Key{string(ref.Kind), pod.Namespace, ref.Name}]
+		if created.After(bound) {
+			due = later(due, created.Add(min(created.Sub(bound), longestBackOff)))
+		}
+	}
+	return due
 }

@@ -2,7 +2,7 @@ package diagnose
 
 import (
 	"cmp"
-	"slices"
+	"fmt"
 	"strings"
 	"time"
 
@@ -22,33 +22,38 @@ var podChecks = []check{
 	(*cluster).lostNode,
 	(*cluster).outlivedBySidecar,
 	(*cluster).lostDriver,
-	(*cluster).hasTwin,
+	(*cluster).hasDuplicate,
 	(*cluster).containerFails,
 	(*cluster).isRunning,
 	(*cluster).hasNoStatus,
-	(*cluster).lacksUsers,
+	(*cluster).lacksUserObject,
 	(*cluster).isUnscheduled,
 	(*cluster).isUnderWay,
 }
 
 func (c *cluster) judgePod(pod *corev1.Pod) Finding {
-	f, ok := c.judged[pod]
-	if ok {
+	if f, judged := c.judged[pod]; judged {
 		return f
 	}
-	for i := 0; i < len(podChecks) && !ok; i++ {
-		f, ok = podChecks[i](c, pod)
-	}
-	if !ok {
-		f = c.creating(pod)
-	}
+
+	f := c.runChecks(pod)
 	decision := c.decide(pod)
 	f.Reapable = decision.Verdict == reaper.Reap
 	if f.State == Wedged && f.Cause == missingConfigMap && !f.Reapable {
 		f = f.with("the reaper leaves it: %s", decision.Reason)
 	}
+
 	c.judged[pod] = f
 	return f
+}
+
+func (c *cluster) runChecks(pod *corev1.Pod) Finding {
+	for _, check := range podChecks {
+		if f, recognised := check(c, pod); recognised {
+			return f
+		}
+	}
+	return c.judgeCreating(pod)
 }
 
 // hasEnded goes by the phase alone: a failed pod may have no container statuses, or ones that still say waiting.
@@ -56,25 +61,11 @@ func (c *cluster) hasEnded(pod *corev1.Pod) (Finding, bool) {
 	if !ended(pod) {
 		return Finding{}, false
 	}
-	status, ran := pod.Status, everRan(pod)
-	disruption := condition(pod, corev1.DisruptionTarget)
-	if disruption.Status != corev1.ConditionTrue {
-		disruption = corev1.PodCondition{}
-	}
-	cause := failed
-	switch {
-	case status.Phase == corev1.PodSucceeded:
-		cause = succeeded
-	case disruption.Reason == "DeletionByPodGC":
-		cause = nodeDeleted
-	case !ran && strings.HasPrefix(status.Message, "Pod was rejected"), status.Reason == "Evicted" && len(statuses(pod)) == 0:
-		cause = rejected
-	case status.Reason == "Evicted", disruption.Reason != "":
-		cause = evicted
-	case !ran:
-		cause = failedBeforeStart
-	}
-	f := found(Finished, cause, endTime(pod), "its phase is %s", clause(string(status.Phase), status.Reason, status.Message))
+
+	status, disruption := pod.Status, disruptionOf(pod)
+	f := found(Finished, causeOfEnd(pod), endTime(pod),
+		"its phase is %s", clause(string(status.Phase), status.Reason, status.Message))
+
 	switch disruption.Reason {
 	case "DeletionByTaintManager":
 		f = f.see("taint-eviction-before-start")
@@ -84,15 +75,44 @@ func (c *cluster) hasEnded(pod *corev1.Pod) (Finding, bool) {
 	if disruption.Reason != "" {
 		f = f.with("it was disrupted: %s", clause(disruption.Reason, disruption.Message))
 	}
+
 	for _, s := range statuses(pod) {
 		if end := s.State.Terminated; end != nil && end.ExitCode != 0 {
 			f = f.with("container %s exited with code %d (%s)", s.Name, end.ExitCode, cmp.Or(end.Reason, "no reason given"))
 		}
 	}
 	if pod.DeletionTimestamp != nil && len(pod.Finalizers) > 0 {
-		f = f.with("it is deleted, and kept by the finalizer %s", strings.Join(pod.Finalizers, ", "))
+		f = f.with("%s", keptByFinalizers(pod.Finalizers))
 	}
 	return f, true
+}
+
+// disruptionOf returns the pod's DisruptionTarget condition if it holds, and else the zero value.
+func disruptionOf(pod *corev1.Pod) corev1.PodCondition {
+	if disruption := condition(pod, corev1.DisruptionTarget); disruption.Status == corev1.ConditionTrue {
+		return disruption
+	}
+	return corev1.PodCondition{}
+}
+
+func causeOfEnd(pod *corev1.Pod) Cause {
+	status, disruption, ran := pod.Status, disruptionOf(pod), everRan(pod)
+	saysRejected := !ran && strings.HasPrefix(status.Message, "Pod was rejected")
+	isEvicted := status.Reason == "Evicted"
+
+	switch {
+	case status.Phase == corev1.PodSucceeded:
+		return succeeded
+	case disruption.Reason == "DeletionByPodGC":
+		return nodeDeleted
+	case saysRejected, isEvicted && len(statuses(pod)) == 0:
+		return rejected
+	case isEvicted, disruption.Reason != "":
+		return evicted
+	case !ran:
+		return failedBeforeStart
+	}
+	return failed
 }
 
 // isTerminating counts from the deletion timestamp, which is the deadline and not the time of the request.
@@ -100,15 +120,21 @@ func (c *cluster) isTerminating(pod *corev1.Pod) (Finding, bool) {
 	if pod.DeletionTimestamp == nil {
 		return Finding{}, false
 	}
+
 	deadline := pod.DeletionTimestamp.Time
 	if !c.overdue(deadline) {
 		return found(Waiting, terminating, DeletionRequested(pod), "it is being deleted, by %s", stamp(deadline)), true
 	}
+
 	// The API server waits for a kubelet only while a grace period is left.
-	if grace := pod.DeletionGracePeriodSeconds; (pod.Spec.NodeName == "" || grace != nil && *grace == 0) && len(pod.Finalizers) > 0 {
-		return found(Blocked, heldByFinalizer, deadline, "it is deleted, and kept by the finalizer %s", strings.Join(pod.Finalizers, ", ")), true
+	grace := pod.DeletionGracePeriodSeconds
+	awaitsKubelet := pod.Spec.NodeName != "" && (grace == nil || *grace != 0)
+	if !awaitsKubelet && len(pod.Finalizers) > 0 {
+		return found(Blocked, heldByFinalizer, deadline, "%s", keptByFinalizers(pod.Finalizers)), true
 	}
-	f := found(Wedged, stuckTerminating, deadline, "it was to be gone by %s, and the kubelet of node %s has not confirmed that it stopped",
+
+	f := found(Wedged, stuckTerminating, deadline,
+		"it was to be gone by %s, and the kubelet of node %s has not confirmed that it stopped",
 		stamp(deadline), pod.Spec.NodeName)
 	if node, lost := c.lostNode(pod); lost {
 		f.Evidence = append(f.Evidence, node.Evidence[0])
@@ -132,15 +158,22 @@ func DeletionRequested(pod *corev1.Pod) time.Time {
 func (c *cluster) lostNode(pod *corev1.Pod) (Finding, bool) {
 	name := pod.Spec.NodeName
 	if node, seen := c.NodeReady[name]; seen {
-		return c.afterGrace(found(Blocked, nodeNotReady, node.LastTransitionTime.Time,
-			"node %s is not Ready (%s), so the pod's status may be out of date", name, clause(node.Reason, node.Message))), node.Status != corev1.ConditionTrue
+		if node.Status == corev1.ConditionTrue {
+			return Finding{}, false
+		}
+		f := found(Blocked, nodeNotReady, node.LastTransitionTime.Time,
+			"node %s is not Ready (%s), so the pod's status may be out of date", name, clause(node.Reason, node.Message))
+		return c.afterGrace(f), true
 	}
+
 	ready := condition(pod, corev1.PodReady)
-	if ready.Status == corev1.ConditionFalse && condition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue &&
-		ready.Reason != "ReadinessGatesNotReady" {
-		return c.afterGrace(found(Blocked, nodeNotReady, ready.LastTransitionTime.Time,
-			"it was marked not ready over its kubelet's head, as happens when node %s stops reporting", name)), true
+	containersReady := condition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue
+	if containersReady && ready.Status == corev1.ConditionFalse && ready.Reason != "ReadinessGatesNotReady" {
+		f := found(Blocked, nodeNotReady, ready.LastTransitionTime.Time,
+			"it was marked not ready over its kubelet's head, as happens when node %s stops reporting", name)
+		return c.afterGrace(f), true
 	}
+
 	if pod.Status.Phase == corev1.PodUnknown {
 		return found(Unknown, nodeNotReady, endTime(pod), "its phase is Unknown: node %s does not report on it", name), true
 	}
@@ -152,27 +185,33 @@ func (c *cluster) outlivedBySidecar(pod *corev1.Pod) (Finding, bool) {
 	if end == nil {
 		return Finding{}, false
 	}
-	f := found(Wedged, sidecarOutlives, endTime(pod), "container %s exited with code %d", spark.Container(pod).Name, end.ExitCode)
+
+	since := endTime(pod)
+	exit := fmt.Sprintf("container %s exited with code %d", spark.Container(pod).Name, end.ExitCode)
 	for _, s := range pod.Status.ContainerStatuses {
 		if s.State.Terminated == nil {
+			f := found(Wedged, sidecarOutlives, since, "%s", exit)
 			return c.afterGrace(f.with("container %s has not ended, so the pod cannot", s.Name)), true
 		}
 	}
+
 	// Only native sidecars can be left, and the kubelet stops those.
-	f = found(Waiting, terminating, f.Since, "%s, and the kubelet is stopping the pod", f.Evidence[0])
-	if allowed := pod.Spec.TerminationGracePeriodSeconds; allowed != nil && c.overdue(f.Since.Add(time.Duration(*allowed)*time.Second)) {
-		f = found(Blocked, nodeNotReady, f.Since, "Spark has exited, and the kubelet of node %s has not ended the pod", pod.Spec.NodeName)
+	allowed := pod.Spec.TerminationGracePeriodSeconds
+	if allowed != nil && c.overdue(since.Add(time.Duration(*allowed)*time.Second)) {
+		return found(Blocked, nodeNotReady, since,
+			"Spark has exited, and the kubelet of node %s has not ended the pod", pod.Spec.NodeName), true
 	}
-	return f, true
+	return found(Waiting, terminating, since, "%s, and the kubelet is stopping the pod", exit), true
 }
 
 func (c *cluster) lostDriver(pod *corev1.Pod) (Finding, bool) {
 	if pod.Labels[spark.LabelRole] != spark.RoleExecutor {
 		return Finding{}, false
 	}
+
 	decision, created := c.decideFully(pod), pod.CreationTimestamp.Time
 	switch driver := c.driverOf(pod); {
-	case driver != nil && (ended(driver) || exited(driver) != nil):
+	case driver != nil && sparkEnded(driver):
 		return c.afterGrace(found(Wedged, orphanedExecutor, endTime(driver), "its driver %s has ended", driver.Name)), true
 	case decision.Cause == reaper.OrphanedExecutor:
 		return c.afterGrace(found(Wedged, orphanedExecutor, created, "its driver is gone; when it went is not recorded")), true
@@ -182,37 +221,47 @@ func (c *cluster) lostDriver(pod *corev1.Pod) (Finding, bool) {
 	return Finding{}, false
 }
 
-func (c *cluster) hasTwin(pod *corev1.Pod) (Finding, bool) {
+func (c *cluster) hasDuplicate(pod *corev1.Pod) (Finding, bool) {
 	for _, group := range groupsOf(pod) {
-		if twin := c.twin(pod, group); twin != nil && group.Kind != spark.LabelAppName {
-			since := later(sparkState(pod).Running.StartedAt.Time, sparkState(twin).Running.StartedAt.Time)
-			return found(Inconsistent, duplicateDriver, since, "driver %s runs too, with the same %s", twin.Name, group.Kind), true
+		other := c.otherRunner(pod, group)
+		if other == nil || group.Kind == spark.LabelAppName {
+			continue
 		}
+
+		since := later(runningSince(pod), runningSince(other))
+		return found(Inconsistent, duplicateDriver, since, "driver %s runs too, with the same %s", other.Name, group.Kind), true
 	}
 	return Finding{}, false
 }
 
-// twin returns another running driver of a running driver's group.
-func (c *cluster) twin(pod *corev1.Pod, group Key) *corev1.Pod {
-	runners := c.runners[group]
-	if len(runners) < 2 || pod.Labels[spark.LabelRole] != spark.RoleDriver || !runs(pod) {
+// otherRunner returns another running driver of a running driver's group, or nil.
+func (c *cluster) otherRunner(pod *corev1.Pod, group Key) *corev1.Pod {
+	if pod.Labels[spark.LabelRole] != spark.RoleDriver || !runs(pod) {
 		return nil
 	}
-	return runners[slices.IndexFunc(runners, func(other *corev1.Pod) bool { return other != pod })]
+
+	for _, other := range c.runners[group] {
+		if other != pod {
+			return other
+		}
+	}
+	return nil
 }
 
 func (c *cluster) isRunning(pod *corev1.Pod) (Finding, bool) {
-	state := sparkState(pod).Running
-	if state == nil {
+	if sparkState(pod).Running == nil {
 		return found(Healthy, running, boundTime(pod), "its phase is Running"), pod.Status.Phase == corev1.PodRunning
 	}
-	f := found(Healthy, running, state.StartedAt.Time, "container %s is running", spark.Container(pod).Name)
+
+	f := found(Healthy, running, runningSince(pod), "container %s is running", spark.Container(pod).Name)
 	if _, ok := c.lastEvent(pod, hasReason("FailedMount")); ok {
-		f = f.with("it started in spite of its FailedMount event, as many do").see("slow-configmap", kubeflow+"784")
+		f = f.with("it started in spite of its FailedMount event, as many do").see("slow-configmap", kubeflowIssue+"784")
 	}
+
 	// Unrelated jobs often share a name, so this is only a remark.
-	if twin := c.twin(pod, Key{spark.LabelAppName, pod.Namespace, pod.Labels[spark.LabelAppName]}); twin != nil {
-		f = f.with("driver %s runs under the same application name; check that it is not the same job", twin.Name)
+	sameName := Key{spark.LabelAppName, pod.Namespace, pod.Labels[spark.LabelAppName]}
+	if other := c.otherRunner(pod, sameName); other != nil {
+		f = f.with("driver %s runs under the same application name; check that it is not the same job", other.Name)
 		f = f.see(helps[duplicateDriver].Scenario, helps[duplicateDriver].Upstream...)
 	}
 	return f, true
@@ -224,5 +273,3 @@ func (c *cluster) hasNoStatus(pod *corev1.Pod) (Finding, bool) {
 	}
 	return found(Unknown, noStatus, pod.CreationTimestamp.Time, "its phase is %q", pod.Status.Phase), true
 }
-
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

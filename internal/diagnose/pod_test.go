@@ -32,23 +32,42 @@ func TestDriversAndWhatTheyMount(t *testing.T) {
 	ignore := map[string]string{spark.AnnotationIgnore: "true"}
 	judgeEach(t, "job-driver", []example{
 		{"no ConfigMap", reapable, (*world).dropConfigMap},
-		{"within the grace", "waiting submitting", func(w *world) { w.dropConfigMap(); w.pod.CreationTimestamp = ago(1) }},
+		{"within the grace", "waiting submitting", func(w *world) {
+			w.dropConfigMap()
+			w.pod.CreationTimestamp = ago(1)
+		}},
 		{"unscheduled too", reapable, func(w *world) { w.dropConfigMap(); w.unschedule() }},
-		{"behind an init container", reapable, func(w *world) { w.dropConfigMap(); waits(w.pod, "PodInitializing", "") }},
+		{"behind an init container", reapable, func(w *world) {
+			w.dropConfigMap()
+			waits(w.pod, "PodInitializing", "")
+		}},
 		{"opted out", "wedged missing-configmap", func(w *world) { w.dropConfigMap(); w.pod.Annotations = ignore }},
 		{"namespace opted out", "wedged missing-configmap", func(w *world) {
 			w.dropConfigMap()
 			w.Namespaces = map[string]map[string]string{ns: ignore}
 		}},
-		{"deleted after the mount", "blocked image-pull", func(w *world) { w.dropConfigMap(); waits(w.pod, "ErrImagePull", "") }},
-		{"deleted during the first pull", "waiting image-pulling", func(w *world) { w.dropConfigMap(); w.event(1, "Pulling", "") }},
+		{"deleted after the mount", "blocked image-pull", func(w *world) {
+			w.dropConfigMap()
+			waits(w.pod, "ErrImagePull", "")
+		}},
+		{"deleted during the first pull", "waiting image-pulling", func(w *world) {
+			w.dropConfigMap()
+			w.event(1, "Pulling", "")
+		}},
 		{"deleted while the sandbox fails", "blocked sandbox-failed", func(w *world) {
 			w.dropConfigMap()
 			w.event(1, "FailedCreatePodSandBox", "no network")
 		}},
-		{"a namesake's pull", reapable, func(w *world) { w.dropConfigMap(); w.event(1, "Pulling", "").Pod = "earlier" }},
+		{"a namesake's pull", reapable, func(w *world) {
+			w.dropConfigMap()
+			w.event(1, "Pulling", "").Pod = "earlier"
+		}},
 		{"deleted after the start", "healthy running", func(w *world) { w.dropConfigMap(); run(w.pod) }},
-		{"not seen", "unknown mounts-not-seen", func(w *world) { w.dropConfigMap(); clear(w.Coverage); w.event(1, "FailedMount", notFound) }},
+		{"not seen", "unknown mounts-not-seen", func(w *world) {
+			w.dropConfigMap()
+			clear(w.Coverage)
+			w.event(1, "FailedMount", notFound)
+		}},
 		{"partly seen, with a stale event", "unknown mounts-not-seen", func(w *world) {
 			w.dropConfigMap()
 			w.Coverage[Scope{KindConfigMap, ns}] = Some
@@ -99,7 +118,10 @@ func TestDriversOnTheirWay(t *testing.T) {
 		}},
 		{"silent kubelet", "blocked node-not-ready", func(w *world) { w.pod.Status = corev1.PodStatus{Phase: corev1.PodPending} }},
 		{"no network", "blocked sandbox-failed", func(w *world) { w.event(0, "FailedCreatePodSandBox", "no IP addresses") }},
-		{"slow pull", "waiting image-pulling", func(w *world) { w.event(59, "FailedMount", "x"); w.event(58, "Pulling", `Pulling image "a"`) }},
+		{"slow pull", "waiting image-pulling", func(w *world) {
+			w.event(59, "FailedMount", "x")
+			w.event(58, "Pulling", `Pulling image "a"`)
+		}},
 		{"pulled", "waiting starting", func(w *world) {
 			w.event(1, "Pulling", `Pulling image "a"`)
 			w.event(1, "Pulled", `Successfully pulled image "a" in 1s`)
@@ -159,17 +181,35 @@ func TestDriversThatStartedOrEnded(t *testing.T) {
 		{"stuck terminating, with a finalizer", "wedged stuck-terminating", func(w *world) {
 			w.pod.DeletionTimestamp, w.pod.DeletionGracePeriodSeconds, w.pod.Finalizers = new(ago(9)), new(int64(30)), []string{"example.com/keep"}
 		}},
-		{"succeeded", "finished succeeded", func(w *world) { w.dropConfigMap(); exit(w.pod, corev1.PodSucceeded, 0, 9) }},
+		{"succeeded", "finished succeeded", func(w *world) {
+			w.dropConfigMap()
+			exit(w.pod, corev1.PodSucceeded, 0, 9)
+		}},
 		{"failed", "finished failed", func(w *world) { exit(w.pod, corev1.PodFailed, 1, 9) }},
-		{"failed while waiting", "finished failed-before-start", func(w *world) { w.dropConfigMap(); w.pod.Status.Phase = corev1.PodFailed }},
-		{"evicted", "finished evicted", func(w *world) { exit(w.pod, corev1.PodFailed, 137, 9); w.pod.Status.Reason = "Evicted" }},
+		{"failed while waiting", "finished failed-before-start", func(w *world) {
+			w.dropConfigMap()
+			w.pod.Status.Phase = corev1.PodFailed
+		}},
+		{"evicted", "finished evicted", func(w *world) {
+			exit(w.pod, corev1.PodFailed, 137, 9)
+			w.pod.Status.Reason = "Evicted"
+		}},
 		{"node deleted", "finished node-deleted", func(w *world) {
 			w.pod.Status, w.pod.DeletionTimestamp = corev1.PodStatus{Phase: corev1.PodFailed}, new(ago(50))
 			w.condition(corev1.DisruptionTarget, "True", "DeletionByPodGC", "")
 		}},
-		{"a disruption alone", "healthy running", func(w *world) { run(w.pod); w.condition(corev1.DisruptionTarget, "True", "EvictionByEvictionAPI", "") }},
-		{"terminating", "waiting terminating", func(w *world) { w.dropConfigMap(); w.pod.DeletionTimestamp = new(ago(1)) }},
-		{"stuck terminating", "wedged stuck-terminating", func(w *world) { run(w.pod); w.pod.DeletionTimestamp = new(ago(9)) }},
+		{"a disruption alone", "healthy running", func(w *world) {
+			run(w.pod)
+			w.condition(corev1.DisruptionTarget, "True", "EvictionByEvictionAPI", "")
+		}},
+		{"terminating", "waiting terminating", func(w *world) {
+			w.dropConfigMap()
+			w.pod.DeletionTimestamp = new(ago(1))
+		}},
+		{"stuck terminating", "wedged stuck-terminating", func(w *world) {
+			run(w.pod)
+			w.pod.DeletionTimestamp = new(ago(9))
+		}},
 		{"node lost", "blocked node-not-ready", func(w *world) {
 			run(w.pod)
 			w.condition(corev1.PodReady, "False", "", "")
@@ -203,11 +243,21 @@ func TestDriversThatStartedOrEnded(t *testing.T) {
 func TestExecutors(t *testing.T) {
 	judgeEach(t, "job-exec-1", []example{
 		{"with its driver", "healthy running", func(w *world) { w.addExecutor() }},
-		{"driver just ended", "waiting orphaned-executor", func(w *world) { w.addExecutor(); exit(w.pod, corev1.PodFailed, 1, 1) }},
-		{"driver ended", "wedged orphaned-executor", func(w *world) { w.addExecutor(); exit(w.pod, corev1.PodFailed, 1, 9) }},
+		{"driver just ended", "waiting orphaned-executor", func(w *world) {
+			w.addExecutor()
+			exit(w.pod, corev1.PodFailed, 1, 1)
+		}},
+		{"driver ended", "wedged orphaned-executor", func(w *world) {
+			w.addExecutor()
+			exit(w.pod, corev1.PodFailed, 1, 9)
+		}},
 		{"driver gone", "wedged orphaned-executor", func(w *world) { w.addExecutor(); w.dropDriver() }},
 		{"driver replaced", "wedged orphaned-executor", func(w *world) { w.addExecutor(); w.pod.UID = "new" }},
-		{"driver not seen", "unknown driver-not-seen", func(w *world) { w.addExecutor(); w.dropDriver(); clear(w.Coverage) }},
+		{"driver not seen", "unknown driver-not-seen", func(w *world) {
+			w.addExecutor()
+			w.dropDriver()
+			clear(w.Coverage)
+		}},
 		{"driver still owns a ConfigMap", "unknown driver-not-seen", func(w *world) {
 			w.addExecutor()
 			w.dropDriver()

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -48,9 +47,16 @@ func (r Report) WriteJSON(w io.Writer) error {
 	if err != nil {
 		return err
 	}
+
 	// DEL is the one character that JSON leaves raw and plain escapes in a way that JSON lacks.
-	_, err = fmt.Fprintln(w, plain.Text(string(bytes.ReplaceAll(text, []byte{0x7f}, []byte(`\u007f`)))))
+	text = bytes.ReplaceAll(text, []byte{0x7f}, []byte(`\u007f`))
+	_, err = fmt.Fprintln(w, plain.Text(string(text)))
 	return err
+}
+
+var clockRemarks = map[Clock]string{
+	ClockFlag: " (--at)",
+	ClockDump: ", the dump's newest timestamp; if it was taken later, give that time with --at",
 }
 
 // WriteTable writes what needs attention, or with all, every finding.
@@ -58,37 +64,49 @@ func (r Report) WriteTable(w io.Writer, all bool) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, "Read %s.\n", plain.Line(r.Source))
 	if len(r.Findings) > 0 {
-		fmt.Fprintf(out, "Ages are as of %s%s.\n", stamp(r.At), map[Clock]string{
-			ClockFlag: " (--at)",
-			ClockDump: ", the dump's newest timestamp; if it was taken later, give that time with --at",
-		}[r.AtFrom])
+		fmt.Fprintf(out, "Ages are as of %s%s.\n", stamp(r.At), clockRemarks[r.AtFrom])
 	}
 	for _, note := range r.Notes {
 		fmt.Fprintf(out, "Note: %s\n", plain.Line(note))
 	}
+
 	shown := r.Findings
 	if !all {
-		shown = slices.DeleteFunc(slices.Clone(shown), func(f Finding) bool {
-			// By a dump's own clock a wedged driver can seem young, because nothing has happened since.
-			return !f.State.needsAttention() && (f.Cause != submitting || r.AtFrom != ClockDump)
-		})
+		shown = r.needingAttention()
 	}
 	if len(shown) > 0 {
 		writeRows(out, shown, all)
-		writeCauses(out, shown, all)
 	}
+	for _, group := range groupByAdvice(shown) {
+		writeCause(out, group, all)
+	}
+
 	fmt.Fprintf(out, "\n%s\n", r.summary(len(shown)))
 	return out.Flush()
+}
+
+func (r Report) needingAttention() []Finding {
+	var findings []Finding
+	for _, f := range r.Findings {
+		// By a dump's own clock a wedged driver can seem young, because nothing has happened since.
+		mayBeWedged := f.Cause == submitting && r.AtFrom == ClockDump
+		if f.State.needsAttention() || mayBeWedged {
+			findings = append(findings, f)
+		}
+	}
+	return findings
 }
 
 func writeRows(out io.Writer, findings []Finding, all bool) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nNAMESPACE\tNAME\tROLE\tSTATE\tCAUSE\tFOR\tREAPABLE")
+
 	for i, f := range findings {
 		if i == maxRows && !all {
 			fmt.Fprintf(table, "... and %d more; --all lists them\n", len(findings)-i)
 			break
 		}
+
 		age, reapable := "?", "no"
 		if !f.Since.IsZero() {
 			age = duration.HumanDuration(time.Duration(f.ForSeconds) * time.Second)
@@ -96,47 +114,58 @@ func writeRows(out io.Writer, findings []Finding, all bool) {
 		if f.Reapable {
 			reapable = "yes"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", plain.Line(f.Namespace), plain.Line(f.Name), f.Role, f.State, f.Cause, age, reapable)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			plain.Line(f.Namespace), plain.Line(f.Name), f.Role, f.State, f.Cause, age, reapable)
 	}
-	_ = table.Flush() // out keeps the error
+
+	_ = table.Flush() // out keeps the error.
 }
 
-// writeCauses says once for each cause what to do about it, under the evidence of its findings.
-func writeCauses(out io.Writer, findings []Finding, all bool) {
-	type group struct {
+// groupByAdvice groups the findings that have the same cause and cure, in the order of the first of each.
+func groupByAdvice(findings []Finding) [][]*Finding {
+	type key struct {
 		cause            Cause
 		advice, scenario string
 	}
-	var order []group
-	members := map[group][]*Finding{}
+
+	var groups [][]*Finding
+	indexes := map[key]int{}
 	for i, f := range findings {
-		g := group{f.Cause, f.Advice, f.Scenario}
-		if members[g] == nil {
-			order = append(order, g)
+		k := key{f.Cause, f.Advice, f.Scenario}
+		if _, known := indexes[k]; !known {
+			indexes[k] = len(groups)
+			groups = append(groups, nil)
 		}
-		members[g] = append(members[g], &findings[i])
+		groups[indexes[k]] = append(groups[indexes[k]], &findings[i])
 	}
-	for _, g := range order {
-		fmt.Fprintf(out, "\n%s\n", g.cause)
-		for i, f := range members[g] {
-			if i == maxExamples && !all {
-				fmt.Fprintf(out, "  ... and %d more\n", len(members[g])-i)
-				break
-			}
-			fmt.Fprintf(out, "  %s/%s\n", plain.Line(f.Namespace), plain.Line(f.Name))
-			for _, evidence := range f.Evidence {
-				fmt.Fprintf(out, "    - %s\n", plain.Line(evidence))
-			}
+	return groups
+}
+
+// writeCause says once what to do about a group, under the evidence of its findings.
+func writeCause(out io.Writer, group []*Finding, all bool) {
+	first := group[0]
+	fmt.Fprintf(out, "\n%s\n", first.Cause)
+
+	for i, f := range group {
+		if i == maxExamples && !all {
+			fmt.Fprintf(out, "  ... and %d more\n", len(group)-i)
+			break
 		}
-		if g.advice != "" {
-			fmt.Fprintf(out, "  What to do: %s\n", g.advice)
+
+		fmt.Fprintf(out, "  %s/%s\n", plain.Line(f.Namespace), plain.Line(f.Name))
+		for _, evidence := range f.Evidence {
+			fmt.Fprintf(out, "    - %s\n", plain.Line(evidence))
 		}
-		if upstream := members[g][0].Upstream; len(upstream) > 0 {
-			fmt.Fprintf(out, "  Upstream:   %s\n", upstream[0])
-		}
-		if g.scenario != "" {
-			fmt.Fprintf(out, "  Reproduce:  sparkgap run %s\n", g.scenario)
-		}
+	}
+
+	if first.Advice != "" {
+		fmt.Fprintf(out, "  What to do: %s\n", first.Advice)
+	}
+	if len(first.Upstream) > 0 {
+		fmt.Fprintf(out, "  Upstream:   %s\n", first.Upstream[0])
+	}
+	if first.Scenario != "" {
+		fmt.Fprintf(out, "  Reproduce:  sparkgap run %s\n", first.Scenario)
 	}
 }
 
@@ -144,16 +173,19 @@ func (r Report) summary(shown int) string {
 	if len(r.Findings) == 0 {
 		return "No Spark pod or application was found. Drivers and executors are known by their spark-role label."
 	}
+
 	counts := map[State]int{}
 	for _, f := range r.Findings {
 		counts[f.State]++
 	}
+
 	var parts []string
 	for _, state := range byUrgency {
 		if counts[state] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
 		}
 	}
+
 	summary := strings.Join(parts, ", ") + "."
 	if shown == 0 {
 		summary = "Nothing needs attention: " + summary

@@ -19,20 +19,23 @@ const (
 // Snapshot is what was seen of a cluster.
 type Snapshot struct {
 	// Pods need not all be Spark's: in client mode any pod can own executors.
-	Pods     map[Key]*corev1.Pod
-	Kubeflow map[Key]*spark.KubeflowApplication
-	Apache   map[Key]*spark.ApacheApplication
+	Pods map[Key]*corev1.Pod
+	Apps map[AppKey]*spark.App
+
 	// Events are keyed by the pod that they are about.
 	Events map[Key][]Event
+
 	// Created holds the creation time of each ConfigMap and Secret.
 	Created map[Key]time.Time
 	// Owners holds the UIDs that own a ConfigMap. The garbage collector would have removed it if they were gone.
 	Owners map[types.UID]bool
+
 	// NodeReady holds each node's Ready condition.
 	NodeReady map[string]corev1.NodeCondition
 	// Namespaces holds each namespace's annotations.
 	Namespaces map[string]map[string]string
-	Coverage   map[Scope]Coverage
+
+	Coverage map[Scope]Coverage
 	// Newest is the latest time that any object records. The snapshot was taken no earlier.
 	Newest time.Time
 	// Notes tell the user what could not be read.
@@ -41,6 +44,12 @@ type Snapshot struct {
 
 // Key names an object.
 type Key struct{ Kind, Namespace, Name string }
+
+// AppKey names an application. Two operators use the same kind, in different groups.
+type AppKey struct {
+	Group string
+	Key
+}
 
 // Scope is the objects of one kind in one namespace.
 type Scope struct{ Kind, Namespace string }

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +13,9 @@ func ended(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
+// sparkEnded reports whether the pod has ended, or at least Spark's container has for good.
+func sparkEnded(pod *corev1.Pod) bool { return ended(pod) || exited(pod) != nil }
+
 // runs reports whether Spark is at work in a pod that nobody has asked to stop.
 func runs(pod *corev1.Pod) bool {
 	return !ended(pod) && pod.DeletionTimestamp == nil && sparkState(pod).Running != nil
@@ -21,19 +23,30 @@ func runs(pod *corev1.Pod) bool {
 
 func sparkState(pod *corev1.Pod) corev1.ContainerState { return spark.ContainerStatus(pod).State }
 
+// runningSince is for a pod that runs.
+func runningSince(pod *corev1.Pod) time.Time { return sparkState(pod).Running.StartedAt.Time }
+
 // everRan reports whether Spark's container was started. A kubelet that cannot find a container ends it as
 // ContainerStatusUnknown whether it ran or not, and gives it a last state only if it did.
 func everRan(pod *corev1.Pod) bool {
 	status := spark.ContainerStatus(pod)
+	if status.State.Running != nil || status.LastTerminationState.Terminated != nil {
+		return true
+	}
+
 	end := status.State.Terminated
-	return status.State.Running != nil || status.LastTerminationState.Terminated != nil ||
-		end != nil && (!end.StartedAt.IsZero() || end.Reason != "ContainerStatusUnknown")
+	return end != nil && (!end.StartedAt.IsZero() || end.Reason != "ContainerStatusUnknown")
 }
 
 // exited returns how Spark's container ended, if it did and will not be restarted.
 func exited(pod *corev1.Pod) *corev1.ContainerStateTerminated {
-	end, policy := sparkState(pod).Terminated, pod.Spec.RestartPolicy
-	if end == nil || !ended(pod) && (policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure && end.ExitCode != 0) {
+	end := sparkState(pod).Terminated
+	if end == nil || ended(pod) {
+		return end
+	}
+
+	policy := pod.Spec.RestartPolicy
+	if policy == corev1.RestartPolicyAlways || (policy == corev1.RestartPolicyOnFailure && end.ExitCode != 0) {
 		return nil
 	}
 	return end
@@ -42,7 +55,7 @@ func exited(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 // jobSucceeded is for a pod that has ended or whose Spark container has. A sidecar's failure is not the job's.
 func jobSucceeded(pod *corev1.Pod) bool {
 	end := exited(pod)
-	return pod.Status.Phase == corev1.PodSucceeded || end != nil && end.ExitCode == 0
+	return pod.Status.Phase == corev1.PodSucceeded || (end != nil && end.ExitCode == 0)
 }
 
 // endTime is the latest time in the status, for a pod that the kubelet never reported an end for.
@@ -50,6 +63,7 @@ func endTime(pod *corev1.Pod) time.Time {
 	if end := exited(pod); end != nil && !end.FinishedAt.IsZero() {
 		return end.FinishedAt.Time
 	}
+
 	last := pod.CreationTimestamp.Time
 	if pod.Status.StartTime != nil {
 		last = later(last, pod.Status.StartTime.Time)
@@ -83,9 +97,4 @@ func later(a, b time.Time) time.Time {
 		return b
 	}
 	return a
-}
-
-// clause joins the parts of a message that are not empty.
-func clause(parts ...string) string {
-	return strings.TrimSpace(strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": "))
 }

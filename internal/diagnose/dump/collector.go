@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -17,18 +18,26 @@ import (
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
+// The kinds that only explain others.
+const (
+	kindEvent     = "Event"
+	kindNamespace = "Namespace"
+	kindNode      = "Node"
+)
+
 // collector builds a snapshot from objects in any order. It never keeps the values of a ConfigMap or Secret.
 type collector struct {
 	diagnose.Snapshot
 	// paged is set by a list that is one page of a longer one.
 	paged bool
+	// keptBytes estimates the memory that is held.
+	keptBytes int
 }
 
 func newCollector() *collector {
 	return &collector{Snapshot: diagnose.Snapshot{
 		Pods:       map[diagnose.Key]*corev1.Pod{},
-		Kubeflow:   map[diagnose.Key]*spark.KubeflowApplication{},
-		Apache:     map[diagnose.Key]*spark.ApacheApplication{},
+		Apps:       map[diagnose.AppKey]*spark.App{},
 		Events:     map[diagnose.Key][]diagnose.Event{},
 		Created:    map[diagnose.Key]time.Time{},
 		Owners:     map[types.UID]bool{},
@@ -38,71 +47,122 @@ func newCollector() *collector {
 	}}
 }
 
-func (c *collector) note(format string, args ...any) {
+func (c *collector) notef(format string, args ...any) {
 	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
 }
 
 // add takes one object as JSON. Of a kind that it does not know, it takes only the time.
 func (c *collector) add(meta metav1.TypeMeta, object []byte) error {
+	take := c.takerOf(meta)
+	if take == nil {
+		c.addUnknown(object)
+		return checkSpelling(meta.Kind)
+	}
+
+	if countJSONValues(object) > maxObjectValues {
+		return errObjectValues
+	}
+	if err := take(object); err != nil {
+		return explainDecoding(meta.Kind, object, err)
+	}
+	return c.checkLimits()
+}
+
+// takerOf returns what decodes and keeps an object of a type, or nil.
+func (c *collector) takerOf(meta metav1.TypeMeta) func(object []byte) error {
+	if dialect := spark.DialectOf(meta.APIVersion, meta.Kind); dialect != nil {
+		return func(object []byte) error { return c.addApplication(dialect, object) }
+	}
+
 	group := meta.GroupVersionKind().Group
-	switch kind := meta.Kind; {
-	case group == "" && kind == diagnose.KindPod:
-		return decode(kind, object, c.addPod)
-	case group == "" && (kind == diagnose.KindConfigMap || kind == diagnose.KindSecret || kind == "Namespace"):
-		return decode(kind, object, func(o *metav1.PartialObjectMetadata) { c.addMetadata(kind, &o.ObjectMeta) })
-	case group == "" && kind == "Node":
-		return decode(kind, object, c.addNode)
-	case (group == "" || group == "events.k8s.io") && kind == "Event":
-		return decode(kind, object, c.addEvent)
-	case group == spark.Kubeflow.Group && kind == spark.ApplicationKind:
-		return decode(kind, object, func(app *spark.KubeflowApplication) {
-			c.saw(app.Status.LastSubmissionAttemptTime.Time, app.Status.TerminationTime.Time)
-			keepNewer(c.Kubeflow, c.key(kind, &app.ObjectMeta), app)
-		})
-	case group == spark.Apache.Group && kind == spark.ApplicationKind:
-		return decode(kind, object, func(app *spark.ApacheApplication) {
-			changed, _ := time.Parse(time.RFC3339, app.Status.CurrentState.LastTransitionTime)
-			c.saw(changed)
-			keepNewer(c.Apache, c.key(kind, &app.ObjectMeta), app)
-		})
+	if meta.Kind == kindEvent && (group == "" || group == "events.k8s.io") {
+		return decodeInto(c.addEvent)
 	}
-	for _, known := range []string{diagnose.KindPod, diagnose.KindConfigMap, diagnose.KindSecret, spark.ApplicationKind} {
-		if meta.Kind != known && strings.EqualFold(strings.TrimSpace(meta.Kind), known) {
-			return fmt.Errorf("there is no kind %q: write %q", meta.Kind, known)
-		}
+	if group != "" {
+		return nil
 	}
-	var other metav1.PartialObjectMetadata
-	if json.Unmarshal(object, &other) == nil {
-		c.saw(other.CreationTimestamp.Time)
+
+	switch meta.Kind {
+	case diagnose.KindPod:
+		return decodeInto(c.addPod)
+	case diagnose.KindConfigMap, diagnose.KindSecret:
+		return decodeInto(func(o *metav1.PartialObjectMetadata) { c.addMounted(meta.Kind, &o.ObjectMeta) })
+	case kindNamespace:
+		return decodeInto(c.addNamespace)
+	case kindNode:
+		return decodeInto(c.addNode)
 	}
 	return nil
 }
 
-func decode[T any](kind string, object []byte, use func(*T)) error {
-	value := new(T)
-	err := json.Unmarshal(object, value)
-	if err == nil {
+func decodeInto[T any](use func(*T)) func([]byte) error {
+	return func(object []byte) error {
+		value := new(T)
+		if err := json.Unmarshal(object, value); err != nil {
+			return err
+		}
 		use(value)
 		return nil
 	}
+}
+
+func explainDecoding(kind string, object []byte, err error) error {
 	var named struct{ Metadata struct{ Name string } }
-	_ = json.Unmarshal(object, &named) // the name only improves the message
+	_ = json.Unmarshal(object, &named) // The name only improves the message.
+
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%s holds a %s where Kubernetes has a %s", wrong.Field, wrong.Value, wrong.Type.Kind())
 	}
-	return fmt.Errorf("%s %q is not as kubectl writes it (%w): mend it, or save the dump again", kind, named.Metadata.Name, err)
+	return fmt.Errorf("%s %q is not as kubectl writes it (%w): mend it, or save the dump again",
+		kind, named.Metadata.Name, err)
 }
 
-// key notes that an object was seen, and returns its key.
-func (c *collector) key(kind string, meta *metav1.ObjectMeta) diagnose.Key {
+// checkSpelling refuses a kind that is nearly one that matters, since the object would otherwise look missing.
+func checkSpelling(kind string) error {
+	known := []string{diagnose.KindPod, diagnose.KindConfigMap, diagnose.KindSecret}
+	for _, dialect := range spark.Operators() {
+		known = append(known, dialect.Kind)
+	}
+
+	for _, right := range known {
+		if kind != right && strings.EqualFold(strings.TrimSpace(kind), right) {
+			return fmt.Errorf("there is no kind %q: write %q", kind, right)
+		}
+	}
+	return nil
+}
+
+// account counts values that are kept against the limit on memory.
+func (c *collector) account(values ...any) {
+	for _, value := range values {
+		c.keptBytes += entryOverhead + heapSize(reflect.ValueOf(value))
+	}
+}
+
+func (c *collector) checkLimits() error {
+	switch {
+	case len(c.Pods)+len(c.Apps) > maxJudged:
+		return errTooManyJudged
+	case c.keptBytes > maxKeptBytes:
+		return errTooMuchKept
+	}
+	return nil
+}
+
+// register notes that an object was seen, and returns its key.
+func (c *collector) register(kind string, meta *metav1.ObjectMeta) diagnose.Key {
 	meta.ManagedFields = nil
-	c.saw(meta.CreationTimestamp.Time)
+	c.sawTime(meta.CreationTimestamp.Time)
+
 	scope := diagnose.Scope{Kind: kind, Namespace: meta.Namespace}
 	c.Coverage[scope] = max(c.Coverage[scope], diagnose.Some)
-	return diagnose.Key{Kind: kind, Namespace: meta.Namespace, Name: meta.Name}
+
+	key := diagnose.Key{Kind: kind, Namespace: meta.Namespace, Name: meta.Name}
+	c.account(key, scope)
+	return key
 }
 
-func (c *collector) saw(times ...time.Time) {
+func (c *collector) sawTime(times ...time.Time) {
 	for _, t := range times {
 		if t.After(c.Newest) {
 			c.Newest = t
@@ -111,54 +171,91 @@ func (c *collector) saw(times ...time.Time) {
 }
 
 // keepNewer settles an object that is in two files.
-func keepNewer[T metav1.Object](objects map[diagnose.Key]T, key diagnose.Key, object T) {
-	version := func(o T) uint64 {
-		n, _ := strconv.ParseUint(o.GetResourceVersion(), 10, 64)
-		return n
-	}
-	old, seen := objects[key]
-	if !seen || cmp.Or(object.GetCreationTimestamp().Compare(old.GetCreationTimestamp().Time), cmp.Compare(version(object), version(old))) >= 0 {
+func keepNewer[K comparable, T metav1.Object](objects map[K]T, key K, object T) {
+	if kept, seen := objects[key]; !seen || !isOlder(object, kept) {
 		objects[key] = object
 	}
 }
 
+func isOlder(a, b metav1.Object) bool {
+	version := func(o metav1.Object) uint64 {
+		n, _ := strconv.ParseUint(o.GetResourceVersion(), 10, 64) // Without one, the later copy wins.
+		return n
+	}
+
+	byCreation := a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time)
+	return cmp.Or(byCreation, cmp.Compare(version(a), version(b))) < 0
+}
+
+func (c *collector) addUnknown(object []byte) {
+	var other struct {
+		Metadata struct{ CreationTimestamp metav1.Time }
+	}
+	if err := json.Unmarshal(object, &other); err == nil {
+		c.sawTime(other.Metadata.CreationTimestamp.Time)
+	}
+}
+
+func (c *collector) addApplication(dialect *spark.Dialect, object []byte) error {
+	app, err := dialect.Decode(object)
+	if err != nil {
+		return err
+	}
+	c.sawTime(app.Status.Since, app.Current.Since)
+
+	key := diagnose.AppKey{Group: dialect.Resource.Group, Key: c.register(dialect.Kind, &app.ObjectMeta)}
+	c.account(&app.TypeMeta, &app.ObjectMeta, &app.Status, &app.Current, app.DriverName, &app.Declared)
+	keepNewer(c.Apps, key, &app)
+	return nil
+}
+
 func (c *collector) addPod(pod *corev1.Pod) {
-	c.saw(diagnose.DeletionRequested(pod))
+	c.sawTime(diagnose.DeletionRequested(pod))
 	for _, condition := range pod.Status.Conditions {
-		c.saw(condition.LastTransitionTime.Time)
+		c.sawTime(condition.LastTransitionTime.Time)
 	}
 	for _, status := range pod.Status.ContainerStatuses {
 		if run := status.State.Running; run != nil {
-			c.saw(run.StartedAt.Time)
+			c.sawTime(run.StartedAt.Time)
 		} else if end := status.State.Terminated; end != nil {
-			c.saw(end.FinishedAt.Time)
+			c.sawTime(end.FinishedAt.Time)
 		}
 	}
-	key := c.key(diagnose.KindPod, &pod.ObjectMeta)
-	if pod.Labels[spark.LabelRole] == "" { // it matters only as an executor's owner
-		pod = &corev1.Pod{ObjectMeta: pod.ObjectMeta, Status: corev1.PodStatus{Phase: pod.Status.Phase, Conditions: pod.Status.Conditions}}
+
+	// A pod that is not Spark's matters only as an executor's owner.
+	key := c.register(diagnose.KindPod, &pod.ObjectMeta)
+	if pod.Labels[spark.LabelRole] == "" {
+		status := corev1.PodStatus{Phase: pod.Status.Phase, Conditions: pod.Status.Conditions}
+		pod = &corev1.Pod{ObjectMeta: pod.ObjectMeta, Status: status}
 	}
+
+	c.account(pod)
 	keepNewer(c.Pods, key, pod)
 }
 
-func (c *collector) addMetadata(kind string, meta *metav1.ObjectMeta) {
-	key := c.key(kind, meta)
-	if kind == "Namespace" {
-		c.Namespaces[meta.Name] = meta.Annotations
-		return
-	}
-	c.Created[key] = meta.CreationTimestamp.Time
+// addMounted takes a ConfigMap or a Secret.
+func (c *collector) addMounted(kind string, meta *metav1.ObjectMeta) {
+	c.Created[c.register(kind, meta)] = meta.CreationTimestamp.Time
+
 	for _, owner := range meta.OwnerReferences {
 		if owner.UID != "" {
+			c.account(owner.UID)
 			c.Owners[owner.UID] = true
 		}
 	}
 }
 
+func (c *collector) addNamespace(namespace *metav1.PartialObjectMetadata) {
+	c.register(kindNamespace, &namespace.ObjectMeta)
+	c.account(namespace.Annotations)
+	c.Namespaces[namespace.Name] = namespace.Annotations
+}
+
 func (c *collector) addNode(node *corev1.Node) {
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
-			c.saw(condition.LastHeartbeatTime.Time, condition.LastTransitionTime.Time)
+			c.sawTime(condition.LastHeartbeatTime.Time, condition.LastTransitionTime.Time)
+			c.account(node.Name, &condition)
 			c.NodeReady[node.Name] = condition
 		}
 	}
@@ -181,23 +278,31 @@ type event struct {
 }
 
 func (c *collector) addEvent(e *event) {
-	last := cmp.Or(e.Series.LastObservedTime, e.LastTimestamp, e.DeprecatedLast, e.EventTime, e.Metadata.CreationTimestamp).Time
-	c.saw(last)
-	if about := cmp.Or(e.InvolvedObject, e.Regarding); about.Kind == diagnose.KindPod {
-		key := diagnose.Key{Kind: about.Kind, Namespace: cmp.Or(about.Namespace, e.Metadata.Namespace), Name: about.Name}
-		c.Events[key] = append(c.Events[key], diagnose.Event{Pod: about.UID, Reason: e.Reason, Message: cmp.Or(e.Message, e.Note), Last: last})
+	last := cmp.Or(e.Series.LastObservedTime, e.LastTimestamp, e.DeprecatedLast, e.EventTime, e.Metadata.CreationTimestamp)
+	c.sawTime(last.Time)
+
+	about := cmp.Or(e.InvolvedObject, e.Regarding)
+	if about.Kind != diagnose.KindPod {
+		return
 	}
+
+	key := diagnose.Key{Kind: about.Kind, Namespace: cmp.Or(about.Namespace, e.Metadata.Namespace), Name: about.Name}
+	kept := diagnose.Event{Pod: about.UID, Reason: e.Reason, Message: cmp.Or(e.Message, e.Note), Last: last.Time}
+	c.account(key, &kept)
+	c.Events[key] = append(c.Events[key], kept)
 }
 
 // inferCoverage decides what a dump holds all of, since it does not say what was asked for. Every namespace has the
 // root CA's ConfigMap, without labels: a dump that has it was not filtered by name or by label.
 func (c *collector) inferCoverage() {
 	if c.paged {
-		c.note("a list is only one page of a longer one, so nothing counts as missing for not being in it")
+		c.notef("a list is only one page of a longer one, so nothing counts as missing for not being in it")
 		return
 	}
+
 	for scope := range c.Coverage {
-		if _, unfiltered := c.Created[diagnose.Key{Kind: diagnose.KindConfigMap, Namespace: scope.Namespace, Name: diagnose.RootCA}]; unfiltered {
+		rootCA := diagnose.Key{Kind: diagnose.KindConfigMap, Namespace: scope.Namespace, Name: diagnose.RootCA}
+		if _, unfiltered := c.Created[rootCA]; unfiltered {
 			c.Coverage[scope] = diagnose.All
 		}
 	}

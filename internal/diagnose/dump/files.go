@@ -21,90 +21,122 @@ import (
 func Read(paths []string, stdin io.Reader) (*diagnose.Snapshot, error) {
 	r := reader{collector: newCollector()}
 	for _, path := range paths {
-		if err := r.path(path, stdin); err != nil {
+		if err := r.readPath(path, stdin); err != nil {
 			return nil, err
 		}
 	}
+
 	r.inferCoverage()
 	return &r.Snapshot, nil
 }
 
 type reader struct {
 	*collector
-	bytes int64
+	totalBytes int64
 }
 
-func (r *reader) path(path string, stdin io.Reader) error {
+func (r *reader) readPath(path string, stdin io.Reader) error {
 	if path == "-" {
-		return named("standard input", r.text(stdin, false))
+		return named("standard input", r.readText(stdin, false))
 	}
+
 	info, err := os.Stat(path)
-	switch {
-	case err != nil:
+	if err != nil {
 		return named(path, err)
-	case info.IsDir():
-		return r.directory(path)
 	}
-	return r.file(path, false)
+	if info.IsDir() {
+		return r.readDirectory(path)
+	}
+	return r.readFile(path, false)
 }
 
-func (r *reader) directory(root string) error {
-	var read, passedOver []string
+func (r *reader) readDirectory(root string) error {
 	// The separator makes WalkDir follow a root that is a symbolic link.
 	root += string(filepath.Separator)
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return named(path, err)
-		}
-		if hidden := path != root && strings.HasPrefix(entry.Name(), "."); hidden && entry.IsDir() {
-			return filepath.SkipDir
-		} else if hidden {
-			return nil
-		}
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-			return named(path, err)
-		}
-		extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
-		err = r.file(path, !slices.Contains([]string{".yaml", ".yml", ".json"}, extension))
+	files, err := visibleFiles(root)
+	if err != nil {
+		return err
+	}
+
+	var passedOver []string
+	for _, path := range files {
+		err := r.readFile(path, !isNamedAsDump(path))
 		if isForeign(err) {
-			passedOver = append(passedOver, entry.Name())
-			return nil
+			passedOver = append(passedOver, filepath.Base(path))
+		} else if err != nil {
+			return err
 		}
-		read = append(read, path)
-		return err
-	})
-	switch {
-	case err != nil:
-		return err
-	case len(read) == 0:
+	}
+
+	if len(passedOver) == len(files) {
 		return named(root, errNoObjects)
-	case len(passedOver) > 0:
-		r.note("files in %s that are not dumps were passed over: %d, such as %s", root, len(passedOver), passedOver[0])
+	}
+	if len(passedOver) > 0 {
+		r.notef("files in %s that are not dumps were passed over: %d, such as %s", root, len(passedOver), passedOver[0])
 	}
 	return nil
 }
 
-func (r *reader) file(path string, sniff bool) error {
+// visibleFiles lists the plain files under root, and the links to such, less the hidden ones.
+func visibleFiles(root string) ([]string, error) {
+	var files []string
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return named(path, err)
+		}
+
+		isHidden := path != root && strings.HasPrefix(entry.Name(), ".")
+		if isHidden && entry.IsDir() {
+			return filepath.SkipDir
+		}
+		if isHidden {
+			return nil
+		}
+
+		info, err := os.Stat(path)
+		if err != nil {
+			return named(path, err)
+		}
+		if info.Mode().IsRegular() {
+			files = append(files, path)
+		}
+		return nil
+	})
+	return files, err
+}
+
+func isNamedAsDump(path string) bool {
+	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, extension)
+}
+
+func (r *reader) readFile(path string, mayBeForeign bool) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return named(path, err)
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && !sniff && r.bytes+info.Size() > maxBytes {
+
+	info, err := file.Stat()
+	if err != nil {
+		return named(path, err)
+	}
+	if !mayBeForeign && r.totalBytes+info.Size() > maxBytes {
 		return named(path, errTooLarge)
 	}
-	return named(path, r.text(file, sniff))
+	return named(path, r.readText(file, mayBeForeign))
 }
 
-// text reads one file. With sniff, a file that does not start like a dump is foreign.
-func (r *reader) text(file io.Reader, sniff bool) error {
-	source, err := newSource(file, &r.bytes)
-	if sniff && (err != nil || !bytes.Contains(source.peek(), []byte("apiVersion"))) {
+// readText reads one file. One that may be foreign is read only if it starts like a dump.
+func (r *reader) readText(file io.Reader, mayBeForeign bool) error {
+	source, err := newSource(file, &r.totalBytes)
+	if mayBeForeign && (err != nil || !bytes.Contains(source.peek(), []byte("apiVersion"))) {
 		return errNoObjects
 	}
 	if err != nil {
 		return err
 	}
+
 	s := scanner{source: source, into: r.collector}
 	return s.scan()
 }
@@ -113,6 +145,7 @@ func named(name string, err error) error {
 	if err == nil {
 		return nil
 	}
+
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
 	}

@@ -9,15 +9,18 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
 	"github.com/sparkgap/sparkgap/internal/diagnose"
+	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
 var options = diagnose.Options{Now: time.Date(2026, 12, 25, 4, 0, 0, 0, time.UTC), Grace: 2 * time.Minute}
@@ -36,6 +39,7 @@ func wedged() (string, []string) {
 	if err := yaml.Unmarshal(text, &list); err != nil {
 		panic(err)
 	}
+
 	var items []string
 	for _, item := range list.Items {
 		items = append(items, string(item))
@@ -71,6 +75,7 @@ func forms() map[string]string {
 	compact := string(must(yaml.YAMLToJSON([]byte(text))))
 	var pretty bytes.Buffer
 	must(0, json.Indent(&pretty, []byte(compact), "", "    "))
+
 	var documents, typed, typedYAML []string
 	for _, item := range items {
 		documents = append(documents, toYAML(item))
@@ -82,36 +87,40 @@ func forms() map[string]string {
 		list := fmt.Sprintf(`{"apiVersion":"v1","items":[%s],"kind":"%sList"}`, must(json.Marshal(fields)), kind)
 		typed, typedYAML = append(typed, list), append(typedYAML, toYAML(list))
 	}
+
 	array := "[" + strings.Join(items, ",") + "]"
 	newEvents := strings.NewReplacer(`"involvedObject"`, `"regarding"`, `"message"`, `"note"`, `"lastTimestamp"`, `"deprecatedLastTimestamp"`)
+
 	return map[string]string{
-		"JSON":               pretty.String(),
-		"compact JSON":       compact,
-		"JSON lines":         strings.Join(items, "\n"),
-		"JSON, run together": strings.Join(items, ""),
-		"JSON array":         array,
-		"YAML sequence":      toYAML(array),
-		"documents":          "---\n" + strings.Join(documents, "--- # next\n") + "...\n",
-		"appended":           strings.Join(documents, ""),
-		"twice":              text + text,
-		"typed lists":        strings.Join(typed, "\n"),
-		"typed YAML lists":   strings.Join(typedYAML, ""),
-		"list of lists":      `{"kind":"List","items":[` + strings.Join(typed, ",") + "]}",
-		"indented items":     "kind: List\nitems: # all\n\n" + indented("  ", toYAML(array)),
-		"flow style":         "---\n" + regexp.MustCompile(`"(\w+)":`).ReplaceAllString(pretty.String(), "$1:"),
-		"gzip":               zipped(text),
-		"BOM and CRLF":       "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"),
-		"PowerShell":         must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(pretty.String(), "\n", "\r\n"))),
-		"prompts":            "[me@host ~]$ kubectl get -o yaml\nWarning: old: very\n" + text + "me@host:~$ \n",
-		"prompt after JSON":  "PS C:\\> kubectl get -o json\n" + compact + "$ exit\n",
-		"fence":              "Here it is:\n\n```yaml\n" + text + "```\n\n- any idea?\n",
-		"indented":           indented("    ", text),
-		"quoted":             indented("> ", text),
-		"after describe":     "Name:  a\nLabels:\n  a: b: c\n" + text,
-		"cluster-info":       compact + "\n==== START logs for a ====\n{\"cut\n==== END logs for a ====\n",
-		"unknown kinds":      text + "---\napiVersion: a/v1\nkind: Pod\nspec: 1\n---\nkind: AllowList\nmetadata: 1\n",
-		"PyYAML's times":     regexp.MustCompile(`'(\d{4}-\d\d-\d\d)T([\d:.]+)Z'`).ReplaceAllString(text, "$1 $2+00:00"),
-		"unquoted True":      strings.NewReplacer("'True'", "True", "'False'", "False", "ready: false", "ready: False").Replace(text),
+		"JSON":                pretty.String(),
+		"compact JSON":        compact,
+		"JSON lines":          strings.Join(items, "\n"),
+		"JSON, run together":  strings.Join(items, ""),
+		"JSON array":          array,
+		"YAML sequence":       toYAML(array),
+		"documents":           "---\n" + strings.Join(documents, "--- # next\n") + "...\n",
+		"appended":            strings.Join(documents, ""),
+		"twice":               text + text,
+		"typed lists":         strings.Join(typed, "\n"),
+		"typed YAML lists":    strings.Join(typedYAML, ""),
+		"list of lists":       `{"kind":"List","items":[` + strings.Join(typed, ",") + "]}",
+		"indented items":      "kind: List\nitems: # all\n\n" + indented("  ", toYAML(array)),
+		"flow style":          "---\n" + regexp.MustCompile(`"(\w+)":`).ReplaceAllString(pretty.String(), "$1:"),
+		"gzip":                zipped(text),
+		"BOM and CRLF":        "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"),
+		"quoted, with CRLF":   strings.ReplaceAll(indented("> ", text), "\n", "\r\n"),
+		"appended, with BOMs": "\ufeff" + strings.Join(items, "\r\n\ufeff"),
+		"PowerShell":          must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(pretty.String(), "\n", "\r\n"))),
+		"prompts":             "[me@host ~]$ kubectl get -o yaml\nWarning: old: very\n" + text + "me@host:~$ \n",
+		"prompt after JSON":   "PS C:\\> kubectl get -o json\n" + compact + "$ exit\n",
+		"fence":               "Here it is:\n\n```yaml\n" + text + "```\n\n- any idea?\n",
+		"indented":            indented("    ", text),
+		"quoted":              indented("> ", text),
+		"after describe":      "Name:  a\nLabels:\n  a: b: c\n" + text,
+		"cluster-info":        compact + "\n==== START logs for a ====\n{\"cut\n==== END logs for a ====\n",
+		"unknown kinds":       text + "---\napiVersion: a/v1\nkind: Pod\nspec: 1\n---\nkind: AllowList\nmetadata: 1\n",
+		"PyYAML's times":      regexp.MustCompile(`'(\d{4}-\d\d-\d\d)T([\d:.]+)Z'`).ReplaceAllString(text, "$1 $2+00:00"),
+		"unquoted True":       strings.NewReplacer("'True'", "True", "'False'", "False", "ready: false", "ready: False").Replace(text),
 		"anchors": strings.Replace(strings.ReplaceAll(text, "namespace: default", "<<: *ns"),
 			"items:\n", "items:\n- kind: Other\n  metadata: &ns {namespace: default, name: other}\n", 1),
 		"events.k8s.io": strings.Join(items[:4], "") + strings.Replace(newEvents.Replace(items[4]), `"v1"`, `"events.k8s.io/v1"`, 1),
@@ -122,6 +131,7 @@ func TestEveryFormReadsLikeTheCleanOne(t *testing.T) {
 	text, _ := wedged()
 	want := must(judge(text))
 	NewWithT(t).Expect(want).To(ConsistOf(And(HaveField("Reapable", true), HaveField("Evidence", HaveLen(2)))))
+
 	for name, form := range forms() {
 		t.Run(name, func(t *testing.T) { NewWithT(t).Expect(judge(form)).To(Equal(want)) })
 	}
@@ -135,11 +145,13 @@ func TestADirectoryIsOneDump(t *testing.T) {
 		g.Expect(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700)).To(Succeed())
 		g.Expect(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600)).To(Succeed())
 	}
+
 	write("pods.txt", toYAML(items[0]))
 	write("more/configmaps.json.gz", zipped(items[1]))
 	write("screenshot.png", "\x89PNG\x00")
 	write("empty.yaml", "")
 	write(".git/broken.json", `{"`)
+
 	snapshot := must(Read([]string{dir}, nil))
 	g.Expect(diagnose.Diagnose(snapshot, options)).To(ConsistOf(HaveField("Reapable", true)))
 	g.Expect(snapshot.Notes).To(ConsistOf(ContainSubstring("passed over: 2")))
@@ -152,6 +164,7 @@ func TestAbsenceNeedsAWholeList(t *testing.T) {
 	_, items := wedged()
 	pod, rootCA, failedMount := items[0], items[1], items[4]
 	other := strings.Replace(rootCA, diagnose.RootCA, "other", 1)
+
 	for name, test := range map[string]struct {
 		text string
 		want diagnose.State
@@ -181,32 +194,37 @@ func TestAnEmptyListIsADump(t *testing.T) {
 
 func TestBadInputNamesItsCause(t *testing.T) {
 	text, items := wedged()
+
 	bomb := "kind: Pod\na0: &a0 [x,x,x,x,x,x,x,x,x]\n"
 	for i := range 20 {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
 	}
+
 	for name, test := range map[string]struct{ text, want string }{
-		"empty":         {" \n", "the input is empty"},
-		"prose":         {"hello\n", "no Kubernetes object"},
-		"other JSON":    {`{"a":1}`, "no Kubernetes object"},
-		"describe":      {"$ kubectl describe pod\nName:         a\nLabels:  a=b\n    memory: 1\n", "kubectl describe.*" + Command},
-		"table":         {"NAME   READY   STATUS\na   0/1   Pending\n", "table output.*" + Command},
-		"binary":        {"\x7fELF\x00\x00", "binary"},
-		"zip":           {"PK\x03\x04", "unpack"},
-		"cut YAML":      {strings.Split(text, "- action")[0], "cut short"},
-		"cut JSON":      {items[0][:200], "cut short"},
-		"cut gzip":      {zipped(text)[:900], "gzip.*cut short"},
-		"stray line":    {strings.Replace(text, "- action", "--More--\n- action", 1), "stray line"},
-		"bad YAML":      {strings.Replace(text, "generation: 1", "generation: 1: 2", 1), "line 7: invalid YAML"},
-		"wrong type":    {strings.Replace(text, "nodeName: n2", "nodeName: [n2]", 1), `Pod "pi-crash.*spec.nodeName`},
-		"mistyped kind": {strings.Replace(text, "kind: ConfigMap", "kind: Configmap", 1), `write "ConfigMap"`},
-		"aliases":       {bomb, "aliases expand past the limit"},
-		"own alias":     {"kind: Pod\na: &a [*a]\n", "limit"},
-		"deep YAML":     {"kind: Pod\na: " + strings.Repeat("[", 2*maxDepth), "max depth of 10000"},
-		"deep JSON":     {`{"a":` + strings.Repeat("[", 2*maxDepth), "max depth"},
-		"deep lists":    {strings.Repeat(`{"kind":"List","items":[`, 9) + strings.Repeat("]}", 9), "limit of 4"},
-		"endless line":  {zipped(strings.Repeat("a", maxObjectBytes+1)), "limit of 16 MiB"},
-		"endless JSON":  {`{"a":"` + strings.Repeat("a", maxObjectBytes), "limit of 16 MiB"},
+		"empty":            {" \n", "the input is empty"},
+		"prose":            {"hello\n", "no Kubernetes object"},
+		"other JSON":       {`{"a":1}`, "no Kubernetes object"},
+		"describe":         {"$ kubectl describe pod\nName:         a\nLabels:  a=b\n    memory: 1\n", "kubectl describe.*" + Command},
+		"table":            {"NAME   READY   STATUS\na   0/1   Pending\n", "table output.*" + Command},
+		"binary":           {"\x7fELF\x00\x00", "no Kubernetes object"},
+		"zip":              {"PK\x03\x04", "unpack"},
+		"cut YAML":         {strings.Split(text, "- action")[0], "cut short"},
+		"cut JSON":         {items[0][:200], "cut short"},
+		"cut gzip":         {zipped(text)[:900], "gzip.*cut short"},
+		"stray line":       {strings.Replace(text, "- action", "--More--\n- action", 1), "stray line"},
+		"bad YAML":         {strings.Replace(text, "generation: 1", "generation: 1: 2", 1), "line 7: invalid YAML"},
+		"wrong type":       {strings.Replace(text, "nodeName: n2", "nodeName: [n2]", 1), `Pod "pi-crash.*spec.nodeName`},
+		"mistyped kind":    {strings.Replace(text, "kind: ConfigMap", "kind: Configmap", 1), `write "ConfigMap"`},
+		"aliases":          {bomb, "aliases expand past the limit"},
+		"own alias":        {"kind: Pod\na: &a [*a]\n", "limit"},
+		"deep YAML":        {"kind: Pod\na: " + strings.Repeat("[", 2*maxDepth), "max depth of 10000"},
+		"deep JSON":        {`{"a":` + strings.Repeat("[", 2*maxDepth), "max depth"},
+		"deep lists":       {strings.Repeat(`{"kind":"List","items":[`, 9) + strings.Repeat("]}", 9), "limit of 4"},
+		"many JSON values": {`{"kind":"Pod","spec":{"containers":[` + strings.Repeat("{},", maxObjectValues) + "{}]}}", "limit of 250000"},
+		"many YAML values": {"kind: Pod\na: [" + strings.Repeat("a,", maxDocumentValues) + "]", "limit of 2000000"},
+		"items twice":      {`{"items":[],"items":[],"kind":"List"}`, "items twice"},
+		"endless line":     {zipped(strings.Repeat("a", maxObjectBytes+1)), "limit of 16 MiB"},
+		"endless JSON":     {`{"a":"` + strings.Repeat("a", maxObjectBytes), "limit of 16 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			NewWithT(t).Expect(judge(test.text)).Error().To(MatchError(MatchRegexp(test.want)))
@@ -216,9 +234,38 @@ func TestBadInputNamesItsCause(t *testing.T) {
 
 func TestTheSizeLimitCoversAllFiles(t *testing.T) {
 	text, _ := wedged()
-	r := reader{collector: newCollector(), bytes: maxBytes - int64(len(text))}
-	NewWithT(t).Expect(r.text(strings.NewReader(text), false)).To(Succeed())
-	NewWithT(t).Expect(r.text(strings.NewReader(text), false)).To(MatchError(errTooLarge))
+	r := reader{collector: newCollector(), totalBytes: maxBytes - int64(len(text))}
+	NewWithT(t).Expect(r.readText(strings.NewReader(text), false)).To(Succeed())
+	NewWithT(t).Expect(r.readText(strings.NewReader(text), false)).To(MatchError(errTooLarge))
+}
+
+func TestWhatIsKeptCountsAgainstTheLimitOnMemory(t *testing.T) {
+	g := NewWithT(t)
+	pod := `{"kind":"Pod","metadata":{"labels":{"spark-role":"driver"}},"spec":{"containers":[` + strings.Repeat("{},", 5000) + "{}]}}"
+	r := reader{collector: newCollector()}
+	r.keptBytes = maxKeptBytes - 1<<20
+
+	g.Expect(r.readText(strings.NewReader(pod), false)).To(MatchError(errTooMuchKept))
+}
+
+func TestADialectThatIsAddedToTheTableIsDiagnosed(t *testing.T) {
+	known := spark.Dialects
+	t.Cleanup(func() { spark.Dialects = known })
+	spark.Dialects = append(slices.Clone(known), &spark.Dialect{
+		Resource: schema.GroupVersionResource{Group: "toy.example.com", Version: "v1", Resource: "toys"},
+		Kind:     "Toy",
+		JobLabel: "toy",
+		Phases:   map[string]spark.Phase{"Done": spark.PhaseSucceeded},
+		Read:     func([]byte) (spark.App, error) { return spark.App{Status: spark.Status{State: "Done"}}, nil },
+	})
+
+	findings, err := judge(`
+		{"apiVersion": "toy.example.com/v1", "kind": "Toy", "metadata": {"name": "job"}}
+		{"kind": "Pod", "metadata": {"name": "d", "labels": {"spark-role": "driver", "toy": "job"}}, "status": {"phase": "Running"}}`)
+
+	g := NewWithT(t)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(findings[0]).To(And(HaveField("Kind", "Toy"), HaveField("Cause", diagnose.Cause("ended-while-running"))))
 }
 
 func FuzzRead(f *testing.F) {
@@ -227,6 +274,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add(string(must(os.ReadFile("testdata/kubeflow-failed-while-running.yaml"))))
 	f.Add("items:\n- &a {kind: Pod, metadata: {labels: {spark-role: executor}}}\n- <<: *a\nkind: List\n")
+
 	f.Fuzz(func(t *testing.T, text string) {
 		findings, err := judge(text)
 		if err != nil {
@@ -237,6 +285,7 @@ func FuzzRead(f *testing.F) {
 			g.Expect(found.Evidence).NotTo(BeEmpty())
 			g.Expect(!found.Reapable || found.State == diagnose.Wedged && found.Role == "driver").To(BeTrue(), "%+v", found)
 		}
+
 		var out bytes.Buffer
 		g.Expect(diagnose.Report{Findings: findings}.WriteTable(&out, true)).To(Succeed())
 		g.Expect(out.String()).NotTo(ContainSubstring("\x1b"))
@@ -260,6 +309,7 @@ func BenchmarkDiagnose(b *testing.B) {
 				}
 				text.WriteString(format.tail)
 				b.SetBytes(int64(text.Len()))
+
 				for b.Loop() {
 					if findings := must(judge(text.String())); len(findings) != pods || !findings[pods-1].Reapable {
 						b.Fatalf("got %d findings, not %d reapable ones", len(findings), pods)

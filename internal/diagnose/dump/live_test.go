@@ -1,3 +1,5 @@
+//go:build !unit
+
 package dump_test
 
 import (
@@ -57,6 +59,7 @@ func (l lab) driver(name string, changes ...func(*corev1.Pod)) *corev1.Pod {
 	for _, change := range changes {
 		change(pod)
 	}
+
 	pod, err := l.client.CoreV1().Pods(l.ns).Create(l.t.Context(), pod, metav1.CreateOptions{})
 	l.Expect(err).NotTo(HaveOccurred())
 	return pod
@@ -95,6 +98,7 @@ func (l lab) diagnose(user *rest.Config, args ...string) outcome {
 	if o.Stderr = stderr.String(); o.Stderr == "" {
 		l.Expect(json.Unmarshal(stdout.Bytes(), &o.Report)).To(Succeed())
 	}
+
 	for _, f := range o.Findings {
 		o.Verdicts[f.Name] = fmt.Sprint(f.State, " ", f.Cause, " ", f.Reapable)
 	}
@@ -119,6 +123,7 @@ func TestLiveJudgesWhatARealKubeletReports(t *testing.T) {
 			pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: owner.Name, UID: owner.UID}}
 		}
 	}
+
 	l.driver("healthy")
 	l.driver("wedged", lacksConf)
 	l.driver("wedged-init", lacksConf, withInit)
@@ -200,6 +205,7 @@ func TestLiveReadsEveryPage(t *testing.T) {
 		}
 		l.Expect(l.client.CoreV1().ConfigMaps(l.ns).Create(t.Context(), object, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
 	}
+
 	l.driver("gated", lacksConf, func(pod *corev1.Pod) { pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "queue"}} })
 	l.Expect(l.verdicts()).To(HaveKeyWithValue("gated", "waiting scheduling-gated false"))
 }
@@ -213,6 +219,7 @@ func TestLiveReadsBothOperatorsApplications(t *testing.T) {
 		_, err := objects.Namespace(namespace).Create(t.Context(), &object, metav1.CreateOptions{})
 		return err
 	}
+
 	for _, api := range []struct{ group, version, status string }{
 		{spark.Kubeflow.Group, spark.Kubeflow.Version, "applicationState: {state: RUNNING}"},
 		{spark.Apache.Group, spark.Apache.Version, "currentState: {currentStateSummary: RunningHealthy}"},
@@ -225,6 +232,7 @@ func TestLiveReadsBothOperatorsApplications(t *testing.T) {
 		app := fmt.Sprintf("{apiVersion: %s/%s, kind: SparkApplication, metadata: {name: %[1]s}, status: {%[3]s}}", api.group, api.version, api.status)
 		l.Eventually(create).WithArguments(app, "sparkapplications", l.ns).Should(Succeed())
 	}
+
 	l.Eventually(l.verdicts).Should(Equal(map[string]string{
 		spark.Kubeflow.Group: "inconsistent driver-gone false",
 		spark.Apache.Group:   "inconsistent driver-gone false",

@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
 )
@@ -29,6 +30,9 @@ var (
 	tableHeader   = regexp.MustCompile(`^\s*(?:NAMESPACE|NAME|LAST SEEN)(?:\s+[A-Z(]{2}|\s*$)|^(?:pod|configmap)/\S+\s*$`)
 )
 
+// marginCharacters are those with which a pasted dump may be indented or quoted.
+const marginCharacters = " \t>"
+
 // scanner finds the JSON values and YAML documents in a text and passes over what surrounds them, such as prompts and
 // code fences. It hands over a list's items one at a time, so that memory does not grow with the size of the text.
 type scanner struct {
@@ -36,52 +40,62 @@ type scanner struct {
 	into    *collector
 	found   bool         // whether there was an object or a list, even an empty one
 	foreign foreignError // what the text is, if nothing is found
+	inLogs  bool         // whether this is among the logs that kubectl cluster-info dump adds
 }
 
 func (s *scanner) scan() error {
 	s.foreign = errEmpty
-	inLogs := false
-	for ahead := s.peek(); len(ahead) > 0 && s.err == nil; ahead = s.peek() {
-		line := firstLine(ahead)
-		text := bytes.TrimLeft(line, " \t>")
-		if len(text) > 0 && s.foreign == errEmpty {
-			s.foreign = errNoObjects
-		}
-		var err error
-		switch margin := line[:len(line)-len(text)]; {
-		case inLogs || bytes.HasPrefix(line, []byte("==== START logs")): // of kubectl cluster-info dump
-			inLogs = !bytes.Contains(line, []byte("==== END logs"))
-			_, err = s.readLine()
-		case len(text) == 0, s.foreign == errDescribe && len(margin) > 0:
-			_, err = s.readLine()
-		case jsonStart.Match(ahead):
-			err = s.scanJSON()
-		case startsYAML(text):
-			err = s.scanYAML(string(margin))
-		default:
-			if describeStart.Match(line) {
-				s.foreign = errDescribe
-			} else if tableHeader.Match(line) && s.foreign != errDescribe {
-				s.foreign = errTable
-			}
-			_, err = s.readLine()
-		}
-		if err != nil {
-			return errOr(s.err, err)
+	for len(s.peek()) > 0 && s.err == nil {
+		if err := s.scanNext(); err != nil {
+			// A failure to read says more than the syntax error that it caused.
+			return cmp.Or(s.err, err)
 		}
 	}
+
 	if s.err == nil && !s.found {
 		return s.foreign
 	}
 	return s.err
 }
 
+// scanNext reads the value or the document that starts on the next line, or else passes over that line.
+func (s *scanner) scanNext() error {
+	s.skipByteOrderMark()
+
+	ahead := s.peek()
+	line := firstLine(ahead)
+	text := bytes.TrimLeft(line, marginCharacters)
+	margin := line[:len(line)-len(text)]
+	if len(text) > 0 && s.foreign == errEmpty {
+		s.foreign = errNoObjects
+	}
+
+	switch {
+	case s.inLogs || bytes.HasPrefix(line, []byte("==== START logs")):
+		s.inLogs = !bytes.Contains(line, []byte("==== END logs"))
+	case len(text) == 0, s.foreign == errDescribe && len(margin) > 0:
+		// The indented lines of kubectl describe would pass for YAML.
+	case jsonStart.Match(ahead):
+		return s.scanJSON()
+	case startsYAML(text):
+		return s.scanYAML(bytes.Clone(margin))
+	case describeStart.Match(line):
+		s.foreign = errDescribe
+	case tableHeader.Match(line) && s.foreign != errDescribe:
+		s.foreign = errTable
+	}
+
+	_, err := s.readLine()
+	return err
+}
+
 func startsYAML(text []byte) bool {
-	if item, ok := bytes.CutPrefix(text, []byte("- ")); ok {
+	if item, isItem := bytes.CutPrefix(text, []byte("- ")); isItem {
 		return topKey(item) != "" || bytes.HasPrefix(item, []byte("&"))
 	}
-	flow, ok := bytes.CutPrefix(text, []byte("{"))
-	if flow = bytes.TrimSpace(flow); ok {
+
+	if flow, isFlow := bytes.CutPrefix(text, []byte("{")); isFlow {
+		flow = bytes.TrimSpace(flow)
 		return len(flow) == 0 || topKey(flow) != ""
 	}
 	return topKey(text) != ""
@@ -89,6 +103,10 @@ func startsYAML(text []byte) bool {
 
 // topKey returns the field that a line starts with, if it could be a field of a Kubernetes object.
 func topKey(line []byte) string {
+	if bytes.HasPrefix(line, []byte(" ")) {
+		return "" // Most lines are indented, and the pattern is slow.
+	}
+
 	match := yamlKey.FindSubmatch(line)
 	if match == nil {
 		return ""
@@ -99,17 +117,10 @@ func topKey(line []byte) string {
 	return ""
 }
 
+// firstLine returns the first line without its end, which may be CRLF.
 func firstLine(text []byte) []byte {
 	line, _, _ := bytes.Cut(text, []byte("\n"))
-	return line
-}
-
-// errOr prefers a failure to read to the syntax error that it caused.
-func errOr(read, syntax error) error {
-	if read != nil {
-		return read
-	}
-	return syntax
+	return bytes.TrimRight(line, "\r")
 }
 
 func isForeign(err error) bool {

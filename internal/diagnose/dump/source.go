@@ -11,50 +11,57 @@ import (
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 )
 
-// The limits on a dump. They are stated in docs/diagnose.md and in the command's help.
-const (
-	maxBytes       = 4 << 30  // all files together, after decompression
-	maxObjectBytes = 16 << 20 // one object, or a YAML list that cannot be read item by item
-	maxDepth       = 10_000   // levels of nesting; the JSON and YAML parsers have the same limit
-	maxListDepth   = 4        // lists within lists
-	maxAliasGrowth = 100      // how many times larger aliases may make a YAML document
-)
-
-var (
-	errTooLarge       = fmt.Errorf("the dump is larger than the limit of %d GiB: dump one namespace at a time", maxBytes>>30)
-	errObjectTooLarge = fmt.Errorf("more than the limit of %d MiB without the end of an object: save the dump with kubectl's -o json or -o yaml", maxObjectBytes>>20)
-)
-
 // source is the text of one file. It counts lines and enforces the limits on size.
 type source struct {
-	text   *bufio.Reader
-	line   int    // of the next byte, from 1
-	object int    // bytes read since the last object ended
-	total  *int64 // shared by the files of a dump
-	err    error  // the first failure to read
-	buffer []byte
+	text        *bufio.Reader
+	line        int    // of the next byte, from 1
+	objectBytes int    // read since the last object ended
+	totalBytes  *int64 // shared by the files of a dump
+	err         error  // the first failure to read
+	buffer      []byte
 }
 
-func newSource(r io.Reader, total *int64) (*source, error) {
-	raw := bufio.NewReader(r)
+func newSource(file io.Reader, totalBytes *int64) (*source, error) {
+	content, err := decompress(file)
+	if err != nil {
+		return nil, err
+	}
+
+	s := &source{line: 1, totalBytes: totalBytes}
+	s.text = bufio.NewReaderSize(errorKeeper{plain.NewReader(content), &s.err}, 64<<10)
+	return s, nil
+}
+
+func decompress(file io.Reader) (io.Reader, error) {
+	raw := bufio.NewReader(file)
 	magic, err := raw.Peek(4)
 	if err != nil && err != io.EOF {
 		return nil, err
 	}
-	r = raw
-	switch {
-	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
-		unzipped, err := gzip.NewReader(raw)
-		if err != nil {
-			return nil, damaged(err)
-		}
-		r = gzipReader{unzipped}
-	case bytes.Equal(magic, []byte("PK\x03\x04")):
+
+	if bytes.Equal(magic, []byte("PK\x03\x04")) {
 		return nil, errors.New("this is a zip archive: unpack it and give the directory")
 	}
-	s := &source{line: 1, total: total}
-	s.text = bufio.NewReaderSize(sticky{plain.NewReader(r), &s.err}, 64<<10)
-	return s, nil
+	if !bytes.HasPrefix(magic, []byte{0x1f, 0x8b}) {
+		return raw, nil
+	}
+
+	unzipped, err := gzip.NewReader(raw)
+	if err != nil {
+		return nil, damaged(err)
+	}
+	return gzipReader{unzipped}, nil
+}
+
+// endObject starts the count of an object's bytes again.
+func (s *source) endObject() { s.objectBytes = 0 }
+
+// skipByteOrderMark passes over the mark of a file that was appended to another.
+func (s *source) skipByteOrderMark() {
+	const mark = "\ufeff"
+	if bytes.HasPrefix(s.peek(), []byte(mark)) {
+		_, _ = s.text.Discard(len(mark)) // The bytes are buffered.
+	}
 }
 
 // peek returns the next few lines' worth of text, and nothing at the end of the file.
@@ -72,6 +79,7 @@ func (s *source) readLine() ([]byte, error) {
 		if err := s.count(part); err != nil {
 			return nil, err
 		}
+
 		if err == nil || err == io.EOF {
 			return s.buffer, nil
 		}
@@ -86,10 +94,12 @@ func (s *source) Read(p []byte) (int, error) {
 	if _, err := s.text.Peek(1); err != nil {
 		return 0, err
 	}
+
 	text, _ := s.text.Peek(min(len(p), s.text.Buffered()))
 	if end := bytes.IndexAny(text, "}]"); end >= 0 {
 		text = text[:end+1]
 	}
+
 	if err := s.count(text); err != nil {
 		return 0, err
 	}
@@ -98,24 +108,25 @@ func (s *source) Read(p []byte) (int, error) {
 
 func (s *source) count(text []byte) error {
 	s.line += bytes.Count(text, []byte("\n"))
-	s.object += len(text)
-	*s.total += int64(len(text))
+	s.objectBytes += len(text)
+	*s.totalBytes += int64(len(text))
+
 	switch {
-	case *s.total > maxBytes:
+	case *s.totalBytes > maxBytes:
 		return errTooLarge
-	case s.object > maxObjectBytes:
+	case s.objectBytes > maxObjectBytes:
 		return errObjectTooLarge
 	}
 	return nil
 }
 
-// sticky keeps a reader's failure, which bufio.Reader.Peek would report only once.
-type sticky struct {
+// errorKeeper keeps a reader's failure, which bufio.Reader.Peek would report only once.
+type errorKeeper struct {
 	io.Reader
 	err *error
 }
 
-func (s sticky) Read(p []byte) (int, error) {
+func (s errorKeeper) Read(p []byte) (int, error) {
 	n, err := s.Reader.Read(p)
 	if err != nil && err != io.EOF {
 		*s.err = err
