@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ func (r faultReading) has(key string) bool {
 // as absent.
 func (d *decoder) fault(node *yaml.Node, path string) Fault {
 	mistakes := len(d.found)
-	pairs := d.pairs(node, path)
+	pairs := maps.Collect(d.entries(node, path))
 
 	var readings, matching []faultReading
 	var kindKeys, allKeys []string

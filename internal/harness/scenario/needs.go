@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 	"github.com/sparkgap/sparkgap/internal/kube"
 	"github.com/sparkgap/sparkgap/internal/systems"
 )
@@ -86,7 +87,7 @@ func (s *Scenario) Manifests(step Step) ([]Manifest, error) {
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("%w. The path of applyFile starts at the scenario file's directory", err)
 	}
-	data, err := readFile(path)
+	data, err := plain.ReadFile(path, maxFileSize)
 	if err != nil {
 		return nil, err
 	}
