@@ -3,17 +3,23 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"sync"
+	"time"
 )
+
+// acceptPause is the wait after a failed Accept, whose usual cause is a lack of file descriptors.
+const acceptPause = 20 * time.Millisecond
 
 // Relay is a line that starts connected.
 type Relay struct {
 	listener net.Listener
 	dial     func(context.Context) (net.Conn, error)
 
-	mu   sync.Mutex
+	mu sync.Mutex
+	// line ends when it is cut. Mend replaces it.
 	line context.Context
 	cut  context.CancelFunc
 }
@@ -22,21 +28,16 @@ type Relay struct {
 func New(listener net.Listener, dial func(context.Context) (net.Conn, error)) *Relay {
 	r := &Relay{listener: listener, dial: dial}
 	r.line, r.cut = context.WithCancel(context.Background())
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go r.serve(conn)
-		}
-	}()
+	go r.accept()
 	return r
 }
 
 // To returns a dial function for a fixed address.
 func To(network, address string) func(context.Context) (net.Conn, error) {
-	return func(ctx context.Context) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, network, address) }
+	return func(ctx context.Context) (net.Conn, error) {
+		var dialer net.Dialer
+		return dialer.DialContext(ctx, network, address)
+	}
 }
 
 // Addr returns the address that the relay listens on.
@@ -46,6 +47,7 @@ func (r *Relay) Addr() string { return r.listener.Addr().String() }
 func (r *Relay) Cut() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	r.cut()
 }
 
@@ -53,6 +55,7 @@ func (r *Relay) Cut() {
 func (r *Relay) Mend() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	if r.line.Err() != nil {
 		r.line, r.cut = context.WithCancel(context.Background())
 	}
@@ -64,17 +67,34 @@ func (r *Relay) Close() error {
 	return r.listener.Close()
 }
 
+func (r *Relay) accept() {
+	for {
+		conn, err := r.listener.Accept()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			time.Sleep(acceptPause)
+		default:
+			go r.serve(conn)
+		}
+	}
+}
+
 func (r *Relay) serve(client net.Conn) {
 	defer client.Close()
+
 	r.mu.Lock()
 	ctx, hangUp := context.WithCancel(r.line)
 	r.mu.Unlock()
 	defer hangUp()
+
 	server, err := r.dial(ctx)
 	if err != nil {
 		return
 	}
 	defer server.Close()
+
 	pipe := func(to, from net.Conn) {
 		_, _ = io.Copy(to, from)
 		hangUp()

@@ -16,6 +16,7 @@ func ListenUnix(path string) (net.Listener, error) {
 		return nil, err
 	}
 	defer dir.Close()
+
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: shortPath(dir, path), Net: "unix"})
 	if err != nil {
 		return nil, err
@@ -32,6 +33,7 @@ func ToUnix(path string) func(context.Context) (net.Conn, error) {
 			return nil, err
 		}
 		defer dir.Close()
+
 		return To("unix", shortPath(dir, path))(ctx)
 	}
 }
