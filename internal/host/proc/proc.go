@@ -6,10 +6,10 @@ package proc
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"sync"
 	"syscall"
 )
@@ -27,28 +27,60 @@ type Process struct {
 
 // Start starts cmd and appends its output to the file log. The caller must call Kill, even after the process exits.
 func Start(cmd *exec.Cmd, log string) (*Process, error) {
+	return StartPrepared(cmd, log, func() error { return nil })
+}
+
+// StartPrepared is Start, after a call of prepare on the thread that forks. The process inherits what prepare changes
+// about that thread, and nothing else does.
+func StartPrepared(cmd *exec.Cmd, log string, prepare func() error) (*Process, error) {
 	out, err := os.OpenFile(log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer out.Close()
+
 	cmd.Stdout, cmd.Stderr = out, out
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Setpgid = true
-	if err := start(cmd); err != nil {
+	setDeathSignal(cmd.SysProcAttr)
+
+	p := &Process{cmd: cmd, log: log, done: make(chan struct{})}
+	started := make(chan error)
+	go func() {
+		// The thread is never unlocked, so it lives as long as the process and is then discarded.
+		runtime.LockOSThread()
+		err := p.fork(prepare)
+		started <- err
+		if err == nil {
+			p.err = cmd.Wait()
+			close(p.done)
+		}
+	}()
+
+	if err := <-started; err != nil {
 		return nil, err
 	}
-	p := &Process{cmd: cmd, log: log, done: make(chan struct{})}
-	if p.watchdog, err = watch(cmd.Process.Pid, "kill -s KILL 0"); err != nil {
-		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
-	}
-	go func() {
-		p.err = cmd.Wait()
-		close(p.done)
-	}()
 	return p, nil
+}
+
+func (p *Process) fork(prepare func() error) error {
+	if err := prepare(); err != nil {
+		return err
+	}
+	if err := p.cmd.Start(); err != nil {
+		return err
+	}
+
+	watchdog, err := startWatchdog(p.PID(), "kill -s KILL 0")
+	if err != nil {
+		_ = p.cmd.Process.Kill()
+		_ = p.cmd.Wait()
+		return err
+	}
+	p.watchdog = watchdog
+	return nil
 }
 
 // Run runs cmd to its end. The error of a failed command has its command line and the tail of its output.
@@ -59,20 +91,22 @@ func Run(ctx context.Context, cmd *exec.Cmd) error {
 	}
 	defer os.Remove(log.Name())
 	defer log.Close()
+
 	p, err := Start(cmd, log.Name())
 	if err != nil {
 		return err
 	}
 	defer p.Kill()
+
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-p.done:
-		if p.err != nil {
-			return p.Failure()
-		}
-		return nil
 	}
+	if p.err != nil {
+		return p.Failure()
+	}
+	return nil
 }
 
 // PID returns the process id.

@@ -23,12 +23,14 @@ func Tail(path string) string {
 		return "    (no log)"
 	}
 	defer f.Close()
+
 	_, _ = f.Seek(-tailBytes, io.SeekEnd) // A shorter file is read from its start.
 	data, _ := io.ReadAll(f)
 	text := strings.TrimSpace(strings.ToValidUTF8(string(data), ""))
 	if text == "" {
 		return "    (no output)"
 	}
+
 	lines := strings.Split(text, "\n")
 	return "    " + strings.Join(lines[max(0, len(lines)-tailLines):], "\n    ")
 }
