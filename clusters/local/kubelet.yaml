@@ -29,5 +29,7 @@ kubeAPIQPS: 1000
 kubeAPIBurst: 1000
 eventRecordQPS: 1000
 eventBurst: 1000
+# A change is reported within seconds. Without one the lease is the heartbeat, and the Node is left alone.
 nodeLeaseDurationSeconds: 8
 nodeStatusUpdateFrequency: 2s
+nodeStatusReportFrequency: 5m

@@ -10,7 +10,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -19,7 +20,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/sparkgap/sparkgap/clusters"
+	"github.com/sparkgap/sparkgap/internal/host/cleanup"
 	"github.com/sparkgap/sparkgap/internal/host/fetch"
+	"github.com/sparkgap/sparkgap/internal/host/limits"
 	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/host/userns"
 	"github.com/sparkgap/sparkgap/internal/kube"
@@ -45,26 +48,25 @@ type Cluster struct {
 	version     string
 	config      *rest.Config
 	client      kubernetes.Interface
+	etcd        *etcd
 	apiServer   *component
+	cleanups    cleanup.Stack
 	// serving is closed once the API server answers. Until then the other components' connections are held.
 	serving chan struct{}
-	// alive ends, with the reason, when a component dies or the cluster is closed.
+	// alive ends, with the reason, when a part of the cluster fails or the cluster is closed.
 	alive context.Context
-	die   context.CancelCauseFunc
+	end   context.CancelCauseFunc
 
-	mu       sync.Mutex
-	nodes    []*node
-	cleanups []func() error
+	mu         sync.Mutex
+	nodes      []*node
+	components []*component
 }
 
-var _ clusters.Cluster = (*Cluster)(nil)
+var _ clusters.Supervised = (*Cluster)(nil)
 
 // Start returns a cluster whose nodes are Ready. The context bounds the start, not the cluster's life.
 func Start(ctx context.Context, opts Options) (*Cluster, error) {
-	if err := userns.Check(); err != nil {
-		return nil, err
-	}
-	if _, err := userns.Cgroups(); err != nil {
+	if err := checkHost(); err != nil {
 		return nil, err
 	}
 	binDir, err := binaries(ctx, opts)
@@ -75,19 +77,36 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	c := &Cluster{binDir: binDir, dir: dir, serving: make(chan struct{})}
-	c.alive, c.die = context.WithCancelCause(context.Background())
-	c.onClose(remove)
+	c.alive, c.end = context.WithCancelCause(context.Background())
+	c.cleanups.Push(remove)
+
 	if err := c.boot(ctx, max(1, opts.Nodes)); err != nil {
-		return nil, errors.Join(fmt.Errorf("starting the local cluster: %w", err), c.Close())
+		err = fmt.Errorf("starting the local cluster: %w", err)
+		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
+}
+
+func checkHost() error {
+	if _, err := limits.CheckOpenFiles(); err != nil {
+		return err
+	}
+	if _, err := limits.CheckSpace(os.TempDir()); err != nil {
+		return err
+	}
+	if err := userns.Check(); err != nil {
+		return err
+	}
+	return userns.CheckCgroups()
 }
 
 func binaries(ctx context.Context, opts Options) (string, error) {
 	if opts.BinDir != "" {
 		return fetch.CheckKubeBin(opts.BinDir)
 	}
+
 	cache, err := fetch.Open(opts.Progress)
 	if err != nil {
 		return "", err
@@ -95,72 +114,92 @@ func binaries(ctx context.Context, opts Options) (string, error) {
 	return cache.Kubernetes(ctx, cmp.Or(opts.Version, fetch.DefaultKubernetes))
 }
 
-// boot starts the scheduler and the kubelets beside the API server, so that they load while it does.
-func (c *Cluster) boot(ctx context.Context, nodes int) error {
-	var shared []*node
-	steps := []func() error{
-		c.writeCredentials,
-		c.startAPIServer,
-		c.startScheduler,
-		func() error {
-			for range nodes {
-				n, err := c.startNode(false)
-				if err != nil {
-					return err
-				}
-				shared = append(shared, n)
-			}
-			return nil
-		},
-		func() error { return c.until(ctx, c.answers("/version")) },
-		func() error {
-			defer close(c.serving)
-			for _, n := range shared {
-				if err := c.until(ctx, n.register); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
-		func() error { return c.until(ctx, c.answers("/readyz")) },
-		c.startControllerManager,
-		func() error {
-			return c.until(ctx, func(ctx context.Context) error {
-				for _, n := range shared {
-					if err := n.usable(ctx); err != nil {
-						return err
-					}
-				}
-				return kube.NamespaceUsable(ctx, c.client, "default")
-			})
-		},
-		c.readVersion,
+func (c *Cluster) boot(ctx context.Context, nodeCount int) error {
+	if err := c.writeCredentials(); err != nil {
+		return err
 	}
-	for _, step := range steps {
-		if err := step(); err != nil {
+	if err := c.startEtcd(); err != nil {
+		return err
+	}
+	if err := c.startAPIServer(); err != nil {
+		return err
+	}
+	go c.supervise()
+
+	// The scheduler and the kubelets load while the API server does.
+	if err := c.startScheduler(); err != nil {
+		return err
+	}
+	var nodes []*node
+	for range nodeCount {
+		n, err := c.startNode(sharedNode)
+		if err != nil {
+			return err
+		}
+		nodes = append(nodes, n)
+	}
+
+	if err := c.awaitAPIServer(ctx, nodes); err != nil {
+		return err
+	}
+	if err := c.startControllerManager(); err != nil {
+		return err
+	}
+	if err := c.awaitUsable(ctx, nodes); err != nil {
+		return err
+	}
+	return c.readVersion()
+}
+
+// awaitAPIServer registers the first nodes before it lets their kubelets reach the API server.
+func (c *Cluster) awaitAPIServer(ctx context.Context, nodes []*node) error {
+	if err := c.until(ctx, c.answers("/version")); err != nil {
+		return err
+	}
+	for _, n := range nodes {
+		if err := c.until(ctx, n.register); err != nil {
 			return err
 		}
 	}
-	return nil
+
+	close(c.serving)
+	return c.until(ctx, c.answers("/readyz"))
+}
+
+// awaitUsable waits until pods can run.
+func (c *Cluster) awaitUsable(ctx context.Context, nodes []*node) error {
+	return c.until(ctx, func(ctx context.Context) error {
+		for _, n := range nodes {
+			if err := n.usable(ctx); err != nil {
+				return err
+			}
+		}
+		return kube.NamespaceUsable(ctx, c.client, "default")
+	})
 }
 
 func (c *Cluster) readVersion() error {
 	info, err := c.client.Discovery().ServerVersion()
-	if err == nil {
-		c.version = strings.TrimPrefix(info.GitVersion, "v")
+	if err != nil {
+		return err
 	}
-	return err
+	c.version = strings.TrimPrefix(info.GitVersion, "v")
+	return nil
 }
 
-// until waits for check, and gives up as soon as a component dies.
+// until waits for check, and gives up as soon as the cluster breaks.
 func (c *Cluster) until(ctx context.Context, check func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(c.alive, func() { cancel(context.Cause(c.alive)) })()
+	unlink := context.AfterFunc(c.alive, func() { cancel(context.Cause(c.alive)) })
+	defer unlink()
+
 	ctx, stop := context.WithTimeout(ctx, startTimeout)
 	defer stop()
 	return kube.Until(ctx, check)
 }
+
+func (c *Cluster) path(name string) string { return filepath.Join(c.dir, name) }
 
 // Config implements clusters.Cluster.
 func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
@@ -168,9 +207,13 @@ func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 // Info implements clusters.Cluster.
 func (c *Cluster) Info() clusters.Info {
 	return clusters.Info{
-		Kind: "local", Version: c.version, Image: "sparkgap.invalid/driver:hollow", NodeFaults: true,
-		ReachesLoopback: true, NodesOnDemand: true,
-		StandIns: []string{"container runtime: hollow (no container really runs)"},
+		Kind:            "local",
+		Version:         c.version,
+		Image:           "sparkgap.invalid/driver:hollow",
+		StandIns:        []string{"container runtime: hollow (no container really runs)"},
+		NodeFaults:      true,
+		ReachesLoopback: true,
+		NodesOnDemand:   true,
 	}
 }
 
@@ -184,6 +227,7 @@ func (c *Cluster) Namespace(ctx context.Context, name string) (string, clusters.
 func (c *Cluster) Finish(_ context.Context, namespace, pod string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+
 	for _, n := range c.nodes {
 		if n.runtime.Finish(namespace, pod) {
 			return nil
@@ -192,32 +236,8 @@ func (c *Cluster) Finish(_ context.Context, namespace, pod string) error {
 	return fmt.Errorf("pod %s/%s has no running container", namespace, pod)
 }
 
-// Wait blocks until ctx ends, and returns nil, or until a component dies, and returns its last words.
-func (c *Cluster) Wait(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-c.alive.Done():
-		return context.Cause(c.alive)
-	}
-}
-
-func (c *Cluster) onClose(cleanup func() error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.cleanups = append(c.cleanups, cleanup)
-}
-
 // Close implements clusters.Cluster. It may be called more than once.
 func (c *Cluster) Close() error {
-	c.die(errors.New("the cluster was closed"))
-	c.mu.Lock()
-	cleanups := c.cleanups
-	c.cleanups = nil
-	c.mu.Unlock()
-	var errs []error
-	for _, cleanup := range slices.Backward(cleanups) {
-		errs = append(errs, cleanup())
-	}
-	return errors.Join(errs...)
+	c.end(errors.New("the cluster was closed"))
+	return c.cleanups.Close()
 }

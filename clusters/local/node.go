@@ -6,15 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sparkgap/sparkgap/clusters"
 	"github.com/sparkgap/sparkgap/clusters/local/internal/hollow"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/host/relay"
 	"github.com/sparkgap/sparkgap/internal/host/userns"
 	"github.com/sparkgap/sparkgap/internal/kube"
@@ -30,18 +29,29 @@ var (
 	kubeletConfig []byte
 )
 
+// nodeRole says whose pods a node runs.
+type nodeRole int
+
+const (
+	sharedNode    nodeRole = iota // any arm's
+	dedicatedNode                 // only those that name it
+)
+
 type node struct {
-	cluster   *Cluster
-	name      string
-	dedicated bool
-	runtime   *hollow.Runtime
-	line      *relay.Relay
-	kubelet   *component
+	cluster *Cluster
+	name    string
+	role    nodeRole
+	// dir is /run/node to the kubelet.
+	dir     string
+	runtime *hollow.Runtime
+	// relay is the kubelet's way to the API server.
+	relay   *relay.Relay
+	kubelet *component
 }
 
 // AddNode adds a shared node, and returns its name once it is Ready.
 func (c *Cluster) AddNode(ctx context.Context) (string, error) {
-	n, err := c.addNode(ctx, false)
+	n, err := c.addNode(ctx, sharedNode)
 	if err != nil {
 		return "", err
 	}
@@ -50,32 +60,35 @@ func (c *Cluster) AddNode(ctx context.Context) (string, error) {
 
 // Node implements clusters.Cluster. Each call starts a new kubelet.
 func (c *Cluster) Node(ctx context.Context) (clusters.Node, clusters.Release, error) {
-	n, err := c.addNode(ctx, true)
+	n, err := c.addNode(ctx, dedicatedNode)
 	if err != nil {
 		return nil, nil, err
 	}
 	return n, n.remove, nil
 }
 
-func (c *Cluster) addNode(ctx context.Context, dedicated bool) (*node, error) {
-	n, err := c.startNode(dedicated)
+func (c *Cluster) addNode(ctx context.Context, role nodeRole) (*node, error) {
+	n, err := c.startNode(role)
 	if err != nil {
 		return nil, err
 	}
+
 	if err := c.until(ctx, n.usable); err != nil {
 		return nil, errors.Join(err, n.remove(context.WithoutCancel(ctx)))
 	}
 	return n, nil
 }
 
-func (c *Cluster) startNode(dedicated bool) (*node, error) {
-	n, dir, err := c.newNode(dedicated)
+func (c *Cluster) startNode(role nodeRole) (*node, error) {
+	n, err := c.newNode(role)
 	if err != nil {
 		return nil, err
 	}
-	if n.line, err = c.line(filepath.Join(dir, "kubeconfig")); err != nil {
+	n.relay, err = c.startRelay(filepath.Join(n.dir, "kubeconfig"))
+	if err != nil {
 		return nil, err
 	}
+
 	select {
 	case <-c.serving:
 		if err := n.register(c.alive); err != nil {
@@ -83,48 +96,65 @@ func (c *Cluster) startNode(dedicated bool) (*node, error) {
 		}
 	default: // boot registers it.
 	}
-	n.kubelet, err = c.run("kubelet-"+n.name, func() *exec.Cmd {
-		cmd := exec.Command("/bin/sh", "-c", nodeScript, n.name, filepath.Join(c.binDir, "kubelet"),
-			"--config=kubelet.yaml", "--kubeconfig=kubeconfig", "--hostname-override="+n.name, "--cloud-provider=external")
-		cmd.Dir = dir
-		userns.Isolate(cmd)
-		return cmd
-	})
-	return n, err
+
+	n.kubelet, err = c.run("kubelet-"+n.name, n.launchKubelet)
+	if err != nil {
+		return nil, err
+	}
+	return n, nil
 }
 
 // newNode names a node, makes its directory and starts its runtime.
-func (c *Cluster) newNode(dedicated bool) (*node, string, error) {
+func (c *Cluster) newNode(role nodeRole) (*node, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	n := &node{cluster: c, name: fmt.Sprintf("node-%d", len(c.nodes)+1), dedicated: dedicated}
-	dir := c.path(n.name)
-	if err := errors.Join(os.MkdirAll(filepath.Join(dir, "run"), 0o700), os.WriteFile(filepath.Join(dir, "kubelet.yaml"), kubeletConfig, 0o600)); err != nil {
-		return nil, "", err
+
+	name := fmt.Sprintf("node-%d", len(c.nodes)+1)
+	n := &node{cluster: c, name: name, role: role, dir: c.path(name)}
+	if err := os.MkdirAll(filepath.Join(n.dir, "run"), 0o700); err != nil {
+		return nil, err
 	}
-	listener, err := relay.ListenUnix(filepath.Join(dir, "cri.sock"))
+	if err := os.WriteFile(filepath.Join(n.dir, "kubelet.yaml"), kubeletConfig, 0o600); err != nil {
+		return nil, err
+	}
+
+	listener, err := relay.ListenUnix(filepath.Join(n.dir, "cri.sock"))
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	n.runtime = hollow.Serve(listener, kubeletRoot)
-	c.nodes = append(c.nodes, n)
-	c.cleanups = append(c.cleanups, func() error {
+	c.cleanups.Push(func() error {
 		n.runtime.Close()
 		return nil
 	})
-	return n, dir, nil
+
+	c.nodes = append(c.nodes, n)
+	return n, nil
+}
+
+func (n *node) launchKubelet(log string) (*proc.Process, error) {
+	cmd := command("/bin/sh", "-c", nodeScript, n.name, filepath.Join(n.cluster.binDir, "kubelet"),
+		"--config=/run/node/kubelet.yaml", "--kubeconfig=/run/node/kubeconfig",
+		"--hostname-override="+n.name, "--cloud-provider=external")
+	cmd.Dir = n.dir
+	userns.Isolate(cmd)
+
+	// A kubelet gives a pod's token to the pod's runAsUser, and does not start the pod if it cannot.
+	return proc.StartPrepared(cmd, log, userns.IgnoreChown)
 }
 
 // register creates the Node as a cloud provider would. Left to itself, a kubelet looks its name up in DNS and
 // publishes the host's address.
 func (n *node) register(ctx context.Context) error {
+	address := corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}
 	object := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: n.name},
-		Status:     corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "127.0.0.1"}}},
+		Status:     corev1.NodeStatus{Addresses: []corev1.NodeAddress{address}},
 	}
-	if n.dedicated {
+	if n.role == dedicatedNode {
 		kube.Dedicate(object)
 	}
+
 	return kube.EnsureNode(ctx, n.cluster.client, object)
 }
 
@@ -135,54 +165,10 @@ func (n *node) usable(ctx context.Context) error {
 func (n *node) remove(ctx context.Context) error {
 	n.kubelet.stop()
 	n.runtime.Close()
-	return errors.Join(n.line.Close(), kube.IgnoreNotFound(n.cluster.client.CoreV1().Nodes().Delete(ctx, n.name, metav1.DeleteOptions{})))
+	closeErr := n.relay.Close()
+
+	deleteErr := n.cluster.client.CoreV1().Nodes().Delete(ctx, n.name, metav1.DeleteOptions{})
+	return errors.Join(closeErr, kube.IgnoreNotFound(deleteErr))
 }
 
 func (n *node) Name() string { return n.name }
-
-func (n *node) Stop(context.Context) (clusters.Undo, error) {
-	n.kubelet.stop()
-	return func(ctx context.Context) error {
-		if err := n.register(ctx); err != nil {
-			return err
-		}
-		return n.kubelet.start()
-	}, nil
-}
-
-func (n *node) Partition(context.Context) (clusters.Undo, error) {
-	n.line.Cut()
-	return func(context.Context) error {
-		n.line.Mend()
-		return nil
-	}, nil
-}
-
-// FillDisk reaches the node's tmpfs through the kubelet's /proc entry. It leaves a twentieth free: that is past the
-// eviction threshold, and lets the kubelet go on writing.
-func (n *node) FillDisk(context.Context) (clusters.Undo, error) {
-	pid := n.kubelet.pid()
-	if pid == 0 {
-		return nil, fmt.Errorf("cannot fill the disk of %s while it is stopped", n.name)
-	}
-	root := fmt.Sprintf("/proc/%d/root%s", pid, kubeletRoot)
-	var disk syscall.Statfs_t
-	if err := syscall.Statfs(root, &disk); err != nil {
-		return nil, err
-	}
-	const tmpfsMagic = 0x01021994
-	if disk.Type != tmpfsMagic {
-		return nil, fmt.Errorf("%s is not the node's own tmpfs: refusing to fill it", root)
-	}
-	filler := filepath.Join(root, "filler")
-	size := (int64(disk.Bavail) - int64(disk.Blocks)/20) * int64(disk.Bsize) //nolint:unconvert // Bsize differs by platform.
-	if err := os.WriteFile(filler, make([]byte, max(0, size)), 0o600); err != nil {
-		return nil, err
-	}
-	return func(context.Context) error {
-		if n.kubelet.pid() != pid {
-			return nil // The tmpfs ended with that kubelet.
-		}
-		return os.Remove(filler)
-	}, nil
-}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strconv"
@@ -16,13 +17,17 @@ import (
 	"github.com/sparkgap/sparkgap/internal/host/engine"
 	"github.com/sparkgap/sparkgap/internal/host/fetch"
 	"github.com/sparkgap/sparkgap/internal/host/java"
+	"github.com/sparkgap/sparkgap/internal/host/limits"
 	"github.com/sparkgap/sparkgap/internal/host/userns"
 )
 
-// probe checks one prerequisite. It returns what it found, or an error that names the cure.
+// probe checks one prerequisite.
 type probe struct {
-	name, neededBy string
-	check          func() (string, error)
+	name string
+	// cluster is the kind of cluster that cannot start without it. If there is none, purpose says what it is for.
+	cluster, purpose string
+	// check returns what it found, or an error that names the cure.
+	check func() (string, error)
 }
 
 func newDoctor() *cobra.Command {
@@ -34,71 +39,107 @@ func newDoctor() *cobra.Command {
 		Example: "  sparkgap doctor\n  sparkgap doctor --kube-bin ~/kubernetes/server/bin",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			// A bad --kube-bin is a finding, and only a bad version is bad usage.
 			if binaries.binDir == "" {
 				if err := binaries.check(); err != nil {
 					return err
 				}
 			}
+
 			code := exit.OK
 			for _, p := range probes(cmd.Context(), binaries) {
-				status := "ok"
-				found, err := p.check()
-				if err != nil {
-					status, found = "absent", fmt.Sprintf("only for %s: %v", p.neededBy, err)
-					if p.neededBy == "--cluster "+defaultCluster() {
-						status, found, code = "FAILED", err.Error(), exit.Unexpected
-					}
+				if failed := p.report(cmd.OutOrStdout()); failed {
+					code = exit.Unexpected
 				}
-				fmt.Fprintf(cmd.OutOrStdout(), "%-7s %-20s %s\n", status, p.name, plain.Line(found))
 			}
 			return exit.Silently(code)
 		},
 	}
+
 	binaries.bind(cmd)
 	return cmd
 }
 
+// report runs the probe and prints one line. It has failed if the default cluster cannot start.
+func (p probe) report(out io.Writer) (failed bool) {
+	status := "ok"
+	found, err := p.check()
+	switch {
+	case err == nil:
+	case p.cluster == defaultCluster():
+		status, found, failed = "FAILED", err.Error(), true
+	case p.cluster != "":
+		status, found = "absent", fmt.Sprintf("only for --cluster %s: %v", p.cluster, err)
+	default:
+		status, found = "absent", fmt.Sprintf("only for %s: %v", p.purpose, err)
+	}
+
+	fmt.Fprintf(out, "%-7s %-20s %s\n", status, p.name, plain.Line(found))
+	return failed
+}
+
 func probes(ctx context.Context, binaries binaryFlags) []probe {
 	return []probe{
-		{"user namespaces", "--cluster local", func() (string, error) { return "a node's mounts work", userns.Check() }},
-		{"cgroups", "--cluster local", userns.Cgroups},
-		{"inotify", "many local nodes", inotify},
-		{"Kubernetes binaries", "--cluster local", func() (string, error) { return kubernetesBinaries(binaries) }},
-		{"container engine", "--cluster kind", func() (string, error) {
+		{name: "user namespaces", cluster: "local", check: func() (string, error) {
+			return "a node's mounts work", userns.Check()
+		}},
+		{name: "cgroups", cluster: "local", check: func() (string, error) {
+			return "a node can mount v2", userns.CheckCgroups()
+		}},
+		{name: "open files", cluster: "local", check: limits.CheckOpenFiles},
+		{name: "disk space", cluster: "local", check: func() (string, error) {
+			return limits.CheckSpace(os.TempDir())
+		}},
+		{name: "inotify", purpose: "many local nodes", check: probeInotify},
+		{name: "Kubernetes binaries", cluster: "local", check: func() (string, error) {
+			return probeKubernetes(binaries)
+		}},
+		{name: "container engine", cluster: "kind", check: func() (string, error) {
 			found, err := engine.Find(ctx)
 			return string(found), err
 		}},
-		{"Java", "--spark", func() (string, error) {
+		{name: "Java", purpose: "--spark", check: func() (string, error) {
 			found, err := java.Find(ctx, "real Spark", 17)
 			return found.Path, err
 		}},
-		{"Go", "building the Kubeflow operator and kind's stand-in driver", func() (string, error) {
-			path, err := exec.LookPath("go")
-			if err != nil {
-				err = errors.New("go is not on PATH. Install it from https://go.dev/dl")
-			}
-			return path, err
-		}},
+		{name: "Go", purpose: "building an operator and kind's stand-in driver", check: probeGo},
 	}
 }
 
-func inotify() (string, error) {
+func probeInotify() (string, error) {
 	const perNode, usual = 5, 128
+
 	text, err := os.ReadFile("/proc/sys/fs/inotify/max_user_instances")
-	limit, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err == nil && limit < usual {
-		err = fmt.Errorf("a limit of %d instances is low. Run: sudo sysctl -w fs.inotify.max_user_instances=512", limit)
+	if err != nil {
+		return "", err
 	}
-	return fmt.Sprintf("room for about %d nodes", limit/perNode), err
+	limit, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil {
+		return "", err
+	}
+
+	if limit < usual {
+		return "", fmt.Errorf("a limit of %d instances is low. Run: sudo sysctl -w fs.inotify.max_user_instances=512", limit)
+	}
+	return fmt.Sprintf("room for about %d nodes", limit/perNode), nil
 }
 
-func kubernetesBinaries(binaries binaryFlags) (string, error) {
+func probeKubernetes(binaries binaryFlags) (string, error) {
 	if binaries.binDir != "" {
 		return fetch.CheckKubeBin(binaries.binDir)
 	}
+
 	cache, err := fetch.Open(nil)
 	if err != nil {
 		return "", err
 	}
 	return cache.DescribeKubernetes(binaries.version)
+}
+
+func probeGo() (string, error) {
+	path, err := exec.LookPath("go")
+	if err != nil {
+		return "", errors.New("go is not on PATH. Install it from https://go.dev/dl")
+	}
+	return path, nil
 }

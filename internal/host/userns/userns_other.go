@@ -12,3 +12,6 @@ func Isolate(cmd *exec.Cmd) { cmd.Err = errors.ErrUnsupported }
 
 // Offline makes cmd fail: only Linux has user namespaces.
 func Offline(cmd *exec.Cmd) { cmd.Err = errors.ErrUnsupported }
+
+// IgnoreChown fails: only Linux has seccomp.
+func IgnoreChown() error { return errors.ErrUnsupported }

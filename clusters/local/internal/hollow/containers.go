@@ -2,6 +2,7 @@ package hollow
 
 import (
 	"context"
+	"path/filepath"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -22,10 +23,20 @@ type container struct {
 	status  *cri.ContainerStatus
 }
 
+func (c *container) running() bool { return c.status.State == cri.ContainerState_CONTAINER_RUNNING }
+
+func (c *container) matches(filter *cri.ContainerFilter) bool {
+	inSandbox := filter.GetPodSandboxId() == "" || filter.GetPodSandboxId() == c.sandbox
+	inState := filter.GetState() == nil || filter.GetState().GetState() == c.status.State
+	return inSandbox && inState && selected(c.status.Id, c.status.Labels, filter)
+}
+
+// exit ends a running container. One that has ended keeps its exit code.
 func (c *container) exit(code int32) {
-	if c.status.State != cri.ContainerState_CONTAINER_RUNNING {
+	if !c.running() {
 		return
 	}
+
 	c.status = proto.CloneOf(c.status)
 	c.status.State, c.status.FinishedAt = cri.ContainerState_CONTAINER_EXITED, time.Now().UnixNano()
 	c.status.ExitCode, c.status.Reason = code, "Completed"
@@ -35,31 +46,46 @@ func (c *container) exit(code int32) {
 }
 
 // CreateContainer implements the CRI.
-func (r *Runtime) CreateContainer(_ context.Context, req *cri.CreateContainerRequest) (*cri.CreateContainerResponse, error) {
+func (r *Runtime) CreateContainer(
+	_ context.Context, req *cri.CreateContainerRequest,
+) (*cri.CreateContainerResponse, error) {
 	config := req.GetConfig()
 	script, err := parseScript(req.GetSandboxConfig().GetAnnotations(), config)
 	if err != nil {
 		return nil, err
 	}
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	id := r.nextID()
 	r.containers[id] = &container{sandbox: req.GetPodSandboxId(), script: script, status: &cri.ContainerStatus{
-		Id: id, Metadata: config.GetMetadata(), Labels: config.GetLabels(), Annotations: config.GetAnnotations(),
-		Image: config.GetImage(), ImageRef: config.GetImage().GetImage(),
-		State: cri.ContainerState_CONTAINER_CREATED, CreatedAt: time.Now().UnixNano(),
+		Id:          id,
+		Metadata:    config.GetMetadata(),
+		Labels:      config.GetLabels(),
+		Annotations: config.GetAnnotations(),
+		Image:       config.GetImage(),
+		ImageRef:    config.GetImage().GetImage(),
+		State:       cri.ContainerState_CONTAINER_CREATED,
+		CreatedAt:   time.Now().UnixNano(),
+		// No log is written. But with the container, the kubelet removes every file whose path starts with this.
+		LogPath: filepath.Join(req.GetSandboxConfig().GetLogDirectory(), config.GetLogPath()),
 	}}
 	return &cri.CreateContainerResponse{ContainerId: id}, nil
 }
 
 // StartContainer implements the CRI.
-func (r *Runtime) StartContainer(_ context.Context, req *cri.StartContainerRequest) (*cri.StartContainerResponse, error) {
+func (r *Runtime) StartContainer(
+	_ context.Context, req *cri.StartContainerRequest,
+) (*cri.StartContainerResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	c, err := r.container(req.GetContainerId())
 	if err != nil {
 		return nil, err
 	}
+
 	c.status = proto.CloneOf(c.status)
 	c.status.State, c.status.StartedAt = cri.ContainerState_CONTAINER_RUNNING, time.Now().UnixNano()
 	if !c.script.forever {
@@ -76,6 +102,7 @@ func (r *Runtime) StartContainer(_ context.Context, req *cri.StartContainerReque
 func (r *Runtime) StopContainer(_ context.Context, req *cri.StopContainerRequest) (*cri.StopContainerResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	if c := r.containers[req.GetContainerId()]; c != nil {
 		c.exit(exitTerminated)
 	}
@@ -83,17 +110,23 @@ func (r *Runtime) StopContainer(_ context.Context, req *cri.StopContainerRequest
 }
 
 // RemoveContainer implements the CRI.
-func (r *Runtime) RemoveContainer(_ context.Context, req *cri.RemoveContainerRequest) (*cri.RemoveContainerResponse, error) {
+func (r *Runtime) RemoveContainer(
+	_ context.Context, req *cri.RemoveContainerRequest,
+) (*cri.RemoveContainerResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	delete(r.containers, req.GetContainerId())
 	return &cri.RemoveContainerResponse{}, nil
 }
 
 // ContainerStatus implements the CRI.
-func (r *Runtime) ContainerStatus(_ context.Context, req *cri.ContainerStatusRequest) (*cri.ContainerStatusResponse, error) {
+func (r *Runtime) ContainerStatus(
+	_ context.Context, req *cri.ContainerStatusRequest,
+) (*cri.ContainerStatusResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	c, err := r.container(req.GetContainerId())
 	if err != nil {
 		return nil, err
@@ -102,20 +135,28 @@ func (r *Runtime) ContainerStatus(_ context.Context, req *cri.ContainerStatusReq
 }
 
 // ListContainers implements the CRI.
-func (r *Runtime) ListContainers(_ context.Context, req *cri.ListContainersRequest) (*cri.ListContainersResponse, error) {
+func (r *Runtime) ListContainers(
+	_ context.Context, req *cri.ListContainersRequest,
+) (*cri.ListContainersResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	filter, list := req.GetFilter(), &cri.ListContainersResponse{}
+
+	list := &cri.ListContainersResponse{}
 	for id, c := range r.containers {
-		s := c.status
-		if selected(id, filter.GetId(), s.Labels, filter.GetLabelSelector()) &&
-			(filter.GetPodSandboxId() == "" || filter.GetPodSandboxId() == c.sandbox) &&
-			(filter.GetState() == nil || filter.GetState().GetState() == s.State) {
-			list.Containers = append(list.Containers, &cri.Container{
-				Id: id, PodSandboxId: c.sandbox, Metadata: s.Metadata, Image: s.Image, ImageRef: s.ImageRef,
-				State: s.State, CreatedAt: s.CreatedAt, Labels: s.Labels, Annotations: s.Annotations,
-			})
+		if !c.matches(req.GetFilter()) {
+			continue
 		}
+		list.Containers = append(list.Containers, &cri.Container{
+			Id:           id,
+			PodSandboxId: c.sandbox,
+			Metadata:     c.status.Metadata,
+			Labels:       c.status.Labels,
+			Annotations:  c.status.Annotations,
+			Image:        c.status.Image,
+			ImageRef:     c.status.ImageRef,
+			State:        c.status.State,
+			CreatedAt:    c.status.CreatedAt,
+		})
 	}
 	return list, nil
 }

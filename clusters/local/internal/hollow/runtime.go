@@ -26,7 +26,12 @@ type Runtime struct {
 
 // Serve starts a runtime. It says that its images are on the given filesystem, as the kubelet sees it.
 func Serve(listener net.Listener, filesystem string) *Runtime {
-	r := &Runtime{server: grpc.NewServer(), sandboxes: map[string]*cri.PodSandboxStatus{}, containers: map[string]*container{}}
+	r := &Runtime{
+		server:     grpc.NewServer(),
+		sandboxes:  map[string]*cri.PodSandboxStatus{},
+		containers: map[string]*container{},
+	}
+
 	cri.RegisterRuntimeServiceServer(r.server, r)
 	cri.RegisterImageServiceServer(r.server, images{filesystem: filesystem})
 	go func() { _ = r.server.Serve(listener) }()
@@ -40,9 +45,11 @@ func (r *Runtime) Close() { r.server.Stop() }
 func (r *Runtime) Finish(namespace, pod string) (found bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	for _, c := range r.containers {
 		meta := r.sandboxes[c.sandbox].GetMetadata()
-		if meta.GetNamespace() == namespace && meta.GetName() == pod && c.status.State == cri.ContainerState_CONTAINER_RUNNING {
+		inPod := meta.GetNamespace() == namespace && meta.GetName() == pod
+		if inPod && c.running() {
 			c.exit(0)
 			found = true
 		}
@@ -57,7 +64,12 @@ func (r *Runtime) nextID() string {
 
 // Version implements the CRI.
 func (r *Runtime) Version(context.Context, *cri.VersionRequest) (*cri.VersionResponse, error) {
-	return &cri.VersionResponse{Version: "0.1.0", RuntimeName: "hollow", RuntimeVersion: "1.0.0", RuntimeApiVersion: "v1"}, nil
+	return &cri.VersionResponse{
+		Version:           "0.1.0",
+		RuntimeName:       "hollow",
+		RuntimeVersion:    "1.0.0",
+		RuntimeApiVersion: "v1",
+	}, nil
 }
 
 // Status implements the CRI.
@@ -68,7 +80,9 @@ func (r *Runtime) Status(context.Context, *cri.StatusRequest) (*cri.StatusRespon
 }
 
 // ListContainerStats implements the CRI. Hollow containers use nothing.
-func (r *Runtime) ListContainerStats(context.Context, *cri.ListContainerStatsRequest) (*cri.ListContainerStatsResponse, error) {
+func (r *Runtime) ListContainerStats(
+	context.Context, *cri.ListContainerStatsRequest,
+) (*cri.ListContainerStatsResponse, error) {
 	return &cri.ListContainerStatsResponse{}, nil
 }
 
@@ -78,15 +92,23 @@ func (r *Runtime) ExecSync(context.Context, *cri.ExecSyncRequest) (*cri.ExecSync
 }
 
 // ReopenContainerLog implements the CRI. There are no logs.
-func (r *Runtime) ReopenContainerLog(context.Context, *cri.ReopenContainerLogRequest) (*cri.ReopenContainerLogResponse, error) {
+func (r *Runtime) ReopenContainerLog(
+	context.Context, *cri.ReopenContainerLogRequest,
+) (*cri.ReopenContainerLogResponse, error) {
 	return &cri.ReopenContainerLogResponse{}, nil
 }
 
-func selected(id, wantID string, labels, wantLabels map[string]string) bool {
-	for key, value := range wantLabels {
+// selector is what the filters for sandboxes and for containers have in common.
+type selector interface {
+	GetId() string
+	GetLabelSelector() map[string]string
+}
+
+func selected(id string, labels map[string]string, filter selector) bool {
+	for key, value := range filter.GetLabelSelector() {
 		if labels[key] != value {
 			return false
 		}
 	}
-	return wantID == "" || id == wantID
+	return filter.GetId() == "" || filter.GetId() == id
 }

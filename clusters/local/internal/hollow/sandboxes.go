@@ -15,11 +15,16 @@ import (
 func (r *Runtime) RunPodSandbox(_ context.Context, req *cri.RunPodSandboxRequest) (*cri.RunPodSandboxResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	id, config := r.nextID(), req.GetConfig()
 	r.sandboxes[id] = &cri.PodSandboxStatus{
-		Id: id, Metadata: config.GetMetadata(), Labels: config.GetLabels(), Annotations: config.GetAnnotations(),
-		State: cri.PodSandboxState_SANDBOX_READY, CreatedAt: time.Now().UnixNano(),
-		Network: &cri.PodSandboxNetworkStatus{Ip: net.IPv4(127, 1, byte(r.serial>>8), byte(r.serial)).String()},
+		Id:          id,
+		Metadata:    config.GetMetadata(),
+		Labels:      config.GetLabels(),
+		Annotations: config.GetAnnotations(),
+		State:       cri.PodSandboxState_SANDBOX_READY,
+		CreatedAt:   time.Now().UnixNano(),
+		Network:     &cri.PodSandboxNetworkStatus{Ip: net.IPv4(127, 1, byte(r.serial>>8), byte(r.serial)).String()},
 		Linux: &cri.LinuxPodSandboxStatus{Namespaces: &cri.Namespace{
 			Options: config.GetLinux().GetSecurityContext().GetNamespaceOptions(),
 		}},
@@ -28,14 +33,18 @@ func (r *Runtime) RunPodSandbox(_ context.Context, req *cri.RunPodSandboxRequest
 }
 
 // StopPodSandbox implements the CRI.
-func (r *Runtime) StopPodSandbox(_ context.Context, req *cri.StopPodSandboxRequest) (*cri.StopPodSandboxResponse, error) {
+func (r *Runtime) StopPodSandbox(
+	_ context.Context, req *cri.StopPodSandboxRequest,
+) (*cri.StopPodSandboxResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	if sandbox := r.sandboxes[req.GetPodSandboxId()]; sandbox != nil {
 		stopped := proto.CloneOf(sandbox)
 		stopped.State, stopped.Network = cri.PodSandboxState_SANDBOX_NOTREADY, &cri.PodSandboxNetworkStatus{}
 		r.sandboxes[sandbox.Id] = stopped
 	}
+
 	for _, c := range r.containers {
 		if c.sandbox == req.GetPodSandboxId() {
 			c.exit(exitKilled)
@@ -45,9 +54,12 @@ func (r *Runtime) StopPodSandbox(_ context.Context, req *cri.StopPodSandboxReque
 }
 
 // RemovePodSandbox implements the CRI.
-func (r *Runtime) RemovePodSandbox(_ context.Context, req *cri.RemovePodSandboxRequest) (*cri.RemovePodSandboxResponse, error) {
+func (r *Runtime) RemovePodSandbox(
+	_ context.Context, req *cri.RemovePodSandboxRequest,
+) (*cri.RemovePodSandboxResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	delete(r.sandboxes, req.GetPodSandboxId())
 	for id, c := range r.containers {
 		if c.sandbox == req.GetPodSandboxId() {
@@ -58,9 +70,12 @@ func (r *Runtime) RemovePodSandbox(_ context.Context, req *cri.RemovePodSandboxR
 }
 
 // PodSandboxStatus implements the CRI.
-func (r *Runtime) PodSandboxStatus(_ context.Context, req *cri.PodSandboxStatusRequest) (*cri.PodSandboxStatusResponse, error) {
+func (r *Runtime) PodSandboxStatus(
+	_ context.Context, req *cri.PodSandboxStatusRequest,
+) (*cri.PodSandboxStatusResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+
 	sandbox := r.sandboxes[req.GetPodSandboxId()]
 	if sandbox == nil {
 		return nil, status.Errorf(codes.NotFound, "no sandbox %s", req.GetPodSandboxId())
@@ -69,16 +84,27 @@ func (r *Runtime) PodSandboxStatus(_ context.Context, req *cri.PodSandboxStatusR
 }
 
 // ListPodSandbox implements the CRI.
-func (r *Runtime) ListPodSandbox(_ context.Context, req *cri.ListPodSandboxRequest) (*cri.ListPodSandboxResponse, error) {
+func (r *Runtime) ListPodSandbox(
+	_ context.Context, req *cri.ListPodSandboxRequest,
+) (*cri.ListPodSandboxResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	filter, list := req.GetFilter(), &cri.ListPodSandboxResponse{}
-	for id, s := range r.sandboxes {
-		if selected(id, filter.GetId(), s.Labels, filter.GetLabelSelector()) && (filter.GetState() == nil || filter.GetState().GetState() == s.State) {
-			list.Items = append(list.Items, &cri.PodSandbox{
-				Id: id, Metadata: s.Metadata, State: s.State, CreatedAt: s.CreatedAt, Labels: s.Labels, Annotations: s.Annotations,
-			})
+
+	filter := req.GetFilter()
+	list := &cri.ListPodSandboxResponse{}
+	for id, sandbox := range r.sandboxes {
+		inState := filter.GetState() == nil || filter.GetState().GetState() == sandbox.State
+		if !inState || !selected(id, sandbox.Labels, filter) {
+			continue
 		}
+		list.Items = append(list.Items, &cri.PodSandbox{
+			Id:          id,
+			Metadata:    sandbox.Metadata,
+			Labels:      sandbox.Labels,
+			Annotations: sandbox.Annotations,
+			State:       sandbox.State,
+			CreatedAt:   sandbox.CreatedAt,
+		})
 	}
 	return list, nil
 }

@@ -23,12 +23,15 @@ func directive(name string, annotations map[string]string, image string) string 
 	if value, ok := annotations["sparkgap.dev/"+name]; ok {
 		return value
 	}
-	if path, ok := strings.CutPrefix(image, "hollow/"); ok {
-		path, _, _ = strings.Cut(path, ":")
-		for element := range strings.SplitSeq(path, "/") {
-			if value, ok := strings.CutPrefix(element, name+"-"); ok {
-				return value
-			}
+
+	path, ok := strings.CutPrefix(image, "hollow/")
+	if !ok {
+		return ""
+	}
+	path, _, _ = strings.Cut(path, ":")
+	for element := range strings.SplitSeq(path, "/") {
+		if value, ok := strings.CutPrefix(element, name+"-"); ok {
+			return value
 		}
 	}
 	return ""
@@ -41,6 +44,7 @@ type script struct {
 	exitCode int32
 }
 
+// parseScript reads a container's directives. Its environment variables win over them.
 func parseScript(annotations map[string]string, config *cri.ContainerConfig) (script, error) {
 	setting := func(name, variable string) string {
 		for _, env := range config.GetEnvs() {
@@ -51,13 +55,16 @@ func parseScript(annotations map[string]string, config *cri.ContainerConfig) (sc
 		return directive(name, annotations, config.GetImage().GetImage())
 	}
 	duration, code := setting(runFor, clusters.EnvRunFor), setting(exitCode, clusters.EnvExitCode)
+
 	s := script{forever: duration == "" && code == ""}
 	if duration != "" {
-		var err error
-		if s.runFor, err = time.ParseDuration(duration); err != nil {
+		parsed, err := time.ParseDuration(duration)
+		if err != nil {
 			return s, fmt.Errorf("%s is %q: write a duration, such as 2s", runFor, duration)
 		}
+		s.runFor = parsed
 	}
+
 	if code != "" {
 		n, err := strconv.ParseUint(code, 10, 8)
 		if err != nil {
