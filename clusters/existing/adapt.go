@@ -19,24 +19,29 @@ func (c *Cluster) AdaptPod(pod *corev1.Pod) error {
 }
 
 func adapt(pod *corev1.Pod, template corev1.PodTemplateSpec, standIn, pullSecret string) error {
+	// Spark asks for a core and over a gigabyte, of which the stand-in uses none.
 	for i, container := range pod.Spec.Containers {
-		// Spark asks for a core and over a gigabyte, of which the stand-in uses none.
 		if container.Image == standIn {
 			pod.Spec.Containers[i].Resources = corev1.ResourceRequirements{}
 		}
 	}
+
 	if err := merge(pod, template); err != nil {
 		return fmt.Errorf("merging the pod template: %w", err)
 	}
-	if secret := (corev1.LocalObjectReference{Name: pullSecret}); pullSecret != "" && !slices.Contains(pod.Spec.ImagePullSecrets, secret) {
+
+	secret := corev1.LocalObjectReference{Name: pullSecret}
+	if pullSecret != "" && !slices.Contains(pod.Spec.ImagePullSecrets, secret) {
 		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, secret)
 	}
+
 	restrictPod(&pod.Spec)
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i := range containers {
 			restrictContainer(&containers[i])
-			bound(&containers[i].Resources, corev1.ResourceCPU, resource.MustParse("10m"), resource.MustParse("200m"))
-			bound(&containers[i].Resources, corev1.ResourceMemory, resource.MustParse("32Mi"), resource.MustParse("64Mi"))
+			resources := &containers[i].Resources
+			defaultResource(resources, corev1.ResourceCPU, resource.MustParse("10m"), resource.MustParse("200m"))
+			defaultResource(resources, corev1.ResourceMemory, resource.MustParse("32Mi"), resource.MustParse("64Mi"))
 		}
 	}
 	return nil
@@ -45,13 +50,17 @@ func adapt(pod *corev1.Pod, template corev1.PodTemplateSpec, standIn, pullSecret
 // merge lets the template win, except in what makes the pod the subject of the experiment: its own labels and
 // annotations, its node, its restart policy, and what its containers run.
 func merge(pod *corev1.Pod, template corev1.PodTemplateSpec) error {
-	pod.Labels, pod.Annotations = labels.Merge(template.Labels, pod.Labels), labels.Merge(template.Annotations, pod.Annotations)
+	pod.Labels = labels.Merge(template.Labels, pod.Labels)
+	pod.Annotations = labels.Merge(template.Annotations, pod.Annotations)
+
 	patch := template.Spec.DeepCopy()
 	patch.NodeName, patch.RestartPolicy = "", ""
 	if pod.Spec.NodeName != "" {
 		patch.NodeSelector, patch.Affinity = nil, nil
 	}
 	patch.Tolerations = slices.Concat(pod.Spec.Tolerations, patch.Tolerations)
+
+	// The template's one container applies to each of the pod's.
 	var model corev1.Container
 	if len(patch.Containers) > 0 {
 		model = patch.Containers[0]
@@ -64,7 +73,11 @@ func merge(pod *corev1.Pod, template corev1.PodTemplateSpec) error {
 		model.Name, model.Image, model.Command, model.Args = container.Name, "", nil, nil
 		patch.Containers = append(patch.Containers, model)
 	}
-	original, err := json.Marshal(pod.Spec)
+	return patchSpec(&pod.Spec, patch)
+}
+
+func patchSpec(spec, patch *corev1.PodSpec) error {
+	original, err := json.Marshal(spec)
 	if err != nil {
 		return err
 	}
@@ -72,12 +85,13 @@ func merge(pod *corev1.Pod, template corev1.PodTemplateSpec) error {
 	if err != nil {
 		return err
 	}
+
 	merged, err := strategicpatch.StrategicMergePatch(original, changes, corev1.PodSpec{})
 	if err != nil {
 		return err
 	}
-	pod.Spec = corev1.PodSpec{}
-	return json.Unmarshal(merged, &pod.Spec)
+	*spec = corev1.PodSpec{}
+	return json.Unmarshal(merged, spec)
 }
 
 // restrictPod names no user: the image does, and some clusters assign one.
@@ -86,7 +100,9 @@ func restrictPod(spec *corev1.PodSpec) {
 	if security.RunAsUser == nil || *security.RunAsUser != 0 {
 		security.RunAsNonRoot = cmp.Or(security.RunAsNonRoot, new(true))
 	}
-	security.SeccompProfile = cmp.Or(security.SeccompProfile, &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault})
+	if security.SeccompProfile == nil {
+		security.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
+	}
 	spec.SecurityContext = security
 }
 
@@ -95,6 +111,7 @@ func restrictContainer(container *corev1.Container) {
 	if security.Privileged != nil && *security.Privileged {
 		return
 	}
+
 	security.AllowPrivilegeEscalation = cmp.Or(security.AllowPrivilegeEscalation, new(false))
 	security.Capabilities = cmp.Or(security.Capabilities, &corev1.Capabilities{})
 	if len(security.Capabilities.Drop) == 0 {
@@ -103,23 +120,26 @@ func restrictContainer(container *corev1.Container) {
 	container.SecurityContext = security
 }
 
-// bound fills in a missing request or limit, keeping the request within the limit.
-func bound(r *corev1.ResourceRequirements, name corev1.ResourceName, request, limit resource.Quantity) {
+// defaultResource fills in a missing request or limit, keeping the request within the limit.
+func defaultResource(r *corev1.ResourceRequirements, name corev1.ResourceName, request, limit resource.Quantity) {
 	if r.Requests == nil {
 		r.Requests = corev1.ResourceList{}
 	}
 	if r.Limits == nil {
 		r.Limits = corev1.ResourceList{}
 	}
+
 	if given, ok := r.Requests[name]; ok {
 		request = given
 	} else if given, ok := r.Limits[name]; ok && given.Cmp(request) < 0 {
 		request = given
 	}
+
 	if given, ok := r.Limits[name]; ok {
 		limit = given
 	} else if request.Cmp(limit) > 0 {
 		limit = request
 	}
+
 	r.Requests[name], r.Limits[name] = request, limit
 }

@@ -1,3 +1,5 @@
+//go:build !unit
+
 package existing_test
 
 import (
@@ -26,12 +28,14 @@ func TestRefusalsNameTheCauseAndTheCure(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	tenant := s.tenant()
+
 	stranger := httptest.NewTLSServer(http.NotFoundHandler())
 	t.Cleanup(stranger.Close)
 	port, reservation, err := proc.ReservePort()
 	s.ok(port, err)
 	t.Cleanup(func() { _ = reservation.Close() })
 	s.ok(s.admin.CoreV1().Secrets(tenant.Namespace).Create(s.ctx, &corev1.Secret{ObjectMeta: named("opaque")}, create))
+
 	login := func(server string, user clientcmdapi.AuthInfo) func(*existing.Options) {
 		return func(o *existing.Options) { o.Kubeconfig = s.kubeconfig(server, user) }
 	}
@@ -39,35 +43,112 @@ func TestRefusalsNameTheCauseAndTheCure(t *testing.T) {
 		return func(o *existing.Options) { o.PodTemplate = s.write("template", text) }
 	}
 	token := clientcmdapi.AuthInfo{Token: "stale"}
+
 	for name, c := range map[string]struct {
 		change func(*existing.Options)
 		code   int
 		says   string
 	}{
-		"no context":       {func(o *existing.Options) { o.Context = "" }, exit.Usage, "the current context is never used"},
-		"misspelt context": {func(o *existing.Options) { o.Context = "stagin" }, exit.Usage, `did you mean "staging"`},
-		"hollow context":   {func(o *existing.Options) { o.Context = "production" }, exit.Usage, `"absent".* no server`},
-		"no kubeconfig":    {func(o *existing.Options) { o.Kubeconfig += "x" }, exit.Usage, "no such file.*--kubeconfig"},
-		"empty kubeconfig": {func(o *existing.Options) { o.Kubeconfig = s.write("empty", "") }, exit.Usage, "no contexts in .*empty"},
-		"all at once":      {func(o *existing.Options) { o.Image, o.Namespace, o.PullSecret = "", "A", "a/b/c" }, exit.Usage, "--image.*--namespace.*--pull-secret"},
-		"server down":      {login(fmt.Sprintf("https://127.0.0.1:%d", port), token), exit.Inconclusive, "connection refused.*the cluster is up"},
-		"another server":   {login(stranger.URL, token), exit.Inconclusive, "does not trust this server"},
-		"stale token":      {login("", token), exit.Inconclusive, "log in again"},
-		"no plugin":        {login("", plugin(s.dir+"/absent")), exit.Inconclusive, "absent gave no token"},
-		"no rights": {func(o *existing.Options) { o.Namespace = "" }, exit.Inconclusive,
-			"create, patch, delete pods across.*watch secrets across.*get, create, delete namespaces.*--namespace"},
-		"no rights on nodes": {func(o *existing.Options) { o.AllowNodeFaults = true }, exit.Inconclusive, "rights:\n  get, list, update nodes"},
-		"no secret":          {func(o *existing.Options) { o.PullSecret = "absent" }, exit.Usage, "no secret absent.*docker-registry"},
-		"not a pull secret":  {func(o *existing.Options) { o.PullSecret = "opaque" }, exit.Usage, "type Opaque"},
-		"missing image":      {func(o *existing.Options) { o.Image = "hollow/pull-fail" }, exit.Inconclusive, "cannot pull the image.*--pull-secret"},
-		"another image":      {template("spec: {containers: [{env: [{name: SPARKGAP_EXIT_CODE, value: '0'}]}]}"), exit.Inconclusive, "did not act as the stand-in"},
-		"misspelt field":     {template("spec: {\"node\\eSelector\": {}}"), exit.Usage, `unknown field "spec.node\\x1bSelector"`},
-		"not restricted":     {template("spec: {hostNetwork: true}"), exit.Inconclusive, "dry run.*violates PodSecurity.*--pod-template"},
-		"over quota":         {template("spec: {containers: [{resources: {limits: {memory: 2Gi}}}]}"), exit.Inconclusive, "dry run.*exceeded quota"},
+		"no context": {
+			change: func(o *existing.Options) { o.Context = "" },
+			code:   exit.Usage,
+			says:   "the current context is never used",
+		},
+		"misspelt context": {
+			change: func(o *existing.Options) { o.Context = "stagin" },
+			code:   exit.Usage,
+			says:   `did you mean "staging"`,
+		},
+		"context without a cluster": {
+			change: func(o *existing.Options) { o.Context = "production" },
+			code:   exit.Usage,
+			says:   `"absent".* no server`,
+		},
+		"no kubeconfig": {
+			change: func(o *existing.Options) { o.Kubeconfig += "x" },
+			code:   exit.Usage,
+			says:   "no such file.*--kubeconfig",
+		},
+		"empty kubeconfig": {
+			change: func(o *existing.Options) { o.Kubeconfig = s.write("empty", "") },
+			code:   exit.Usage,
+			says:   "no contexts in .*empty",
+		},
+		"all at once": {
+			change: func(o *existing.Options) { o.Image, o.Namespace, o.PullSecret = "", "A", "a/b/c" },
+			code:   exit.Usage,
+			says:   "--image.*--namespace.*--pull-secret",
+		},
+		"server down": {
+			change: login(fmt.Sprintf("https://127.0.0.1:%d", port), token),
+			code:   exit.Inconclusive,
+			says:   "connection refused.*the cluster is up",
+		},
+		"another server": {
+			change: login(stranger.URL, token),
+			code:   exit.Inconclusive,
+			says:   "does not trust this server",
+		},
+		"stale token": {
+			change: login("", token),
+			code:   exit.Inconclusive,
+			says:   "log in again",
+		},
+		"no plugin": {
+			change: login("", plugin(s.dir+"/absent")),
+			code:   exit.Inconclusive,
+			says:   "absent gave no token",
+		},
+		"no rights": {
+			change: func(o *existing.Options) { o.Namespace = "" },
+			code:   exit.Inconclusive,
+			says:   "create, patch, delete pods across.*watch secrets across.*get, create, delete namespaces.*--namespace",
+		},
+		"no rights on nodes": {
+			change: func(o *existing.Options) { o.AllowNodeFaults = true },
+			code:   exit.Inconclusive,
+			says:   "rights:\n  get, list, update nodes",
+		},
+		"no secret": {
+			change: func(o *existing.Options) { o.PullSecret = "absent" },
+			code:   exit.Usage,
+			says:   "no secret absent.*docker-registry",
+		},
+		"not a pull secret": {
+			change: func(o *existing.Options) { o.PullSecret = "opaque" },
+			code:   exit.Usage,
+			says:   "type Opaque",
+		},
+		"missing image": {
+			change: func(o *existing.Options) { o.Image = "hollow/pull-fail" },
+			code:   exit.Inconclusive,
+			says:   "cannot pull the image.*--pull-secret",
+		},
+		"another image": {
+			change: template("spec: {containers: [{env: [{name: SPARKGAP_EXIT_CODE, value: '0'}]}]}"),
+			code:   exit.Inconclusive,
+			says:   "did not act as the stand-in",
+		},
+		"misspelt field": {
+			change: template("spec: {\"node\\eSelector\": {}}"),
+			code:   exit.Usage,
+			says:   `unknown field "spec.node\\x1bSelector"`,
+		},
+		"not restricted": {
+			change: template("spec: {hostNetwork: true}"),
+			code:   exit.Inconclusive,
+			says:   "dry run.*violates PodSecurity.*--pod-template",
+		},
+		"over quota": {
+			change: template("spec: {containers: [{resources: {limits: {memory: 2Gi}}}]}"),
+			code:   exit.Inconclusive,
+			says:   "dry run.*exceeded quota",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, opts := NewWithT(t), tenant
 			c.change(&opts)
+
 			_, err := existing.Connect(t.Context(), opts)
 			g.Expect(err).To(MatchError(MatchRegexp("(?s)" + c.says)))
 			g.Expect(exit.Code(err, exit.Inconclusive)).To(Equal(c.code))
@@ -78,7 +159,8 @@ func TestRefusalsNameTheCauseAndTheCure(t *testing.T) {
 
 func plugin(command string, args ...string) clientcmdapi.AuthInfo {
 	return clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
-		APIVersion: "client.authentication.k8s.io/v1", Command: command, Args: args, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+		APIVersion: "client.authentication.k8s.io/v1", Command: command, Args: args,
+		InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
 	}}
 }
 
@@ -100,6 +182,7 @@ func TestAnExpiredTokenIsRenewedUnseen(t *testing.T) {
 	opts.Kubeconfig = s.kubeconfig("", plugin("cat", file))
 	before, err := os.ReadFile(opts.Kubeconfig)
 	s.ok(before, err)
+
 	c := s.connect(opts)
 	namespace, _, err := c.Namespace(s.ctx, "arm")
 	s.ok(namespace, err)
@@ -119,7 +202,8 @@ func TestAnExpiredTokenIsRenewedUnseen(t *testing.T) {
 
 	s.ok(actor.CoreV1().ConfigMaps(namespace).Create(s.ctx, &corev1.ConfigMap{ObjectMeta: named("late")}, create))
 	s.Expect(c.Close()).To(Succeed())
-	s.Expect(errOf(s.admin.CoreV1().ConfigMaps(namespace).Get(s.ctx, "late", get))).To(MatchError(ContainSubstring("not found")))
+	s.Expect(errOf(s.admin.CoreV1().ConfigMaps(namespace).Get(s.ctx, "late", get))).
+		To(MatchError(ContainSubstring("not found")))
 	s.Expect(os.ReadFile(opts.Kubeconfig)).To(Equal(before))
 }
 
@@ -138,14 +222,17 @@ func TestRival(t *testing.T) {
 		{APIGroups: []string{group}, Resources: []string{"sparkapplications/status"}, Verbs: []string{"update"}},
 	}}, create))
 	s.ok(s.admin.CoreV1().ServiceAccounts(s.home).Create(s.ctx, &corev1.ServiceAccount{ObjectMeta: named("renamed")}, create))
-	subjects, role := []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: s.home, Name: "renamed"}}, rbacv1.RoleRef{Kind: "ClusterRole", Name: s.home}
+	subjects := []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: s.home, Name: "renamed"}}
+	role := rbacv1.RoleRef{Kind: "ClusterRole", Name: s.home}
 	binding := &rbacv1.RoleBinding{ObjectMeta: named("operator"), Subjects: subjects, RoleRef: role}
 	s.ok(rbac.RoleBindings(s.home).Create(s.ctx, binding, create))
 	s.Expect(rival()).To(BeEmpty(), "it serves another namespace")
 
 	s.ok(rbac.RoleBindings(opts.Namespace).Create(s.ctx, binding, create))
 	s.Expect(rival()).To(MatchRegexp("/renamed .*RoleBinding operator"))
-	s.ok(rbac.ClusterRoleBindings().Create(s.ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: named(s.home), Subjects: subjects, RoleRef: role}, create))
+
+	clusterBinding := &rbacv1.ClusterRoleBinding{ObjectMeta: named(s.home), Subjects: subjects, RoleRef: role}
+	s.ok(rbac.ClusterRoleBindings().Create(s.ctx, clusterBinding, create))
 	s.Expect(rival()).To(ContainSubstring("ClusterRoleBinding " + s.home))
 	s.Expect(c.Rival(s.ctx, "spark.apache.org")).To(BeEmpty())
 

@@ -75,49 +75,62 @@ func Connect(ctx context.Context, opts Options) (*Cluster, error) {
 }
 
 func (c *Cluster) connect(ctx context.Context) error {
-	home, err := c.readInput()
+	contextNamespace, err := c.readInput()
 	if err != nil {
 		return exit.With(exit.Usage, err)
 	}
-	for _, step := range []func(context.Context) error{
-		c.reach,
-		func(ctx context.Context) error { return c.checkAccess(ctx, home) },
-		func(ctx context.Context) error { return c.readPullSecret(ctx, home) },
-		c.checkNodes,
-		c.trial,
-	} {
-		if err := step(ctx); err != nil {
-			return err
-		}
+
+	if err := c.readVersion(ctx); err != nil {
+		return err
 	}
-	return nil
+	if err := c.checkAccess(ctx, contextNamespace); err != nil {
+		return err
+	}
+	if err := c.readPullSecret(ctx, contextNamespace); err != nil {
+		return err
+	}
+	if err := c.checkNodes(ctx); err != nil {
+		return err
+	}
+
+	return c.trial(ctx)
 }
 
 // readInput does all that needs no server. It returns the context's default namespace.
 func (c *Cluster) readInput() (string, error) {
-	config, home, configErr := loadContext(c.opts.Kubeconfig, c.opts.Context)
-	var templateErr error
-	c.template, templateErr = readTemplate(c.opts.PodTemplate)
-	if err := errors.Join(configErr, c.opts.validate(), templateErr); err != nil {
+	connection, contextErr := loadContext(c.opts.Kubeconfig, c.opts.Context)
+	template, templateErr := readTemplate(c.opts.PodTemplate)
+	if err := errors.Join(contextErr, c.opts.validate(), templateErr); err != nil {
 		return "", err
 	}
-	if err := c.makeClients(config); err != nil {
-		return "", fmt.Errorf("the credentials of the context %q cannot be used: %w. Mend its entry in the kubeconfig", c.opts.Context, err)
+	c.template = template
+
+	if err := c.makeClients(connection.Config); err != nil {
+		return "", fmt.Errorf("the credentials of the context %q cannot be used: %w. Mend its entry in the kubeconfig",
+			c.opts.Context, err)
 	}
-	return home, nil
+	return connection.Namespace, nil
 }
 
-func (c *Cluster) makeClients(config *rest.Config) (err error) {
+func (c *Cluster) makeClients(config *rest.Config) error {
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return err
+	}
 	if err := retryExpired(config); err != nil {
 		return err
 	}
-	if c.client, err = kubernetes.NewForConfig(config); err != nil {
+
+	c.client, err = kubernetes.NewForConfig(config)
+	if err != nil {
 		return err
 	}
-	if c.metadata, err = metadata.NewForConfig(config); err != nil {
+	c.metadata, err = metadata.NewForConfig(config)
+	if err != nil {
 		return err
 	}
-	c.ledger = newLedger(c.metadata, c.opts.Namespace)
+
+	c.ledger = newLedger(c.metadata, server.Path, c.opts.Namespace)
 	c.config = rest.CopyConfig(config)
 	c.config.Wrap(c.ledger.wrap)
 	return nil
@@ -126,7 +139,8 @@ func (c *Cluster) makeClients(config *rest.Config) (err error) {
 func (o Options) validate() error {
 	var errs []error
 	if o.Image == "" || strings.ContainsAny(o.Image, " \t\r\n") {
-		errs = append(errs, fmt.Errorf("--image must name a build of the stand-in container that the cluster can pull, not %q: see docs/existing-clusters.md", o.Image))
+		errs = append(errs, fmt.Errorf("--image must name a build of the stand-in container that the cluster "+
+			"can pull, not %q: see docs/existing-clusters.md", o.Image))
 	}
 	if o.Namespace != "" {
 		errs = append(errs, checkNamespaceName("--namespace", o.Namespace))
@@ -144,8 +158,11 @@ func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 // Info implements clusters.Cluster.
 func (c *Cluster) Info() clusters.Info {
 	return clusters.Info{
-		Kind: "existing", Version: c.version, Image: c.opts.Image, NodeFaults: c.opts.AllowNodeFaults,
-		StandIns: []string{standin.Description},
+		Kind:       "existing",
+		Version:    c.version,
+		Image:      c.opts.Image,
+		NodeFaults: c.opts.AllowNodeFaults,
+		StandIns:   []string{standin.Description},
 	}
 }
 

@@ -1,12 +1,15 @@
+//go:build !unit
+
 package existing_test
 
 import (
 	"context"
-	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/renameio/v2"
 	. "github.com/onsi/gomega"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -54,7 +57,15 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	cluster := testenv.Cluster(t)
-	s := &site{NewWithT(t), t, t.Context(), kubernetes.NewForConfigOrDie(cluster.Config()), testenv.Namespace(t, cluster), t.TempDir()}
+	s := &site{
+		WithT: NewWithT(t),
+		t:     t,
+		ctx:   t.Context(),
+		admin: kubernetes.NewForConfigOrDie(cluster.Config()),
+		home:  testenv.Namespace(t, cluster),
+		dir:   t.TempDir(),
+	}
+
 	s.ok(s.admin.CoreV1().ServiceAccounts(s.home).Create(s.ctx, &corev1.ServiceAccount{ObjectMeta: named("user")}, create))
 	return s
 }
@@ -68,8 +79,7 @@ func (s *site) ok(_ any, err error) {
 
 func (s *site) write(name, text string) string {
 	path := filepath.Join(s.dir, name)
-	s.Expect(os.WriteFile(path+".new", []byte(text), 0o600)).To(Succeed())
-	s.Expect(os.Rename(path+".new", path)).To(Succeed())
+	s.Expect(renameio.WriteFile(path, []byte(text), 0o600)).To(Succeed())
 	return path
 }
 
@@ -78,11 +88,17 @@ func (s *site) token() (string, func()) {
 	secrets := s.admin.CoreV1().Secrets(s.home)
 	anchor, err := secrets.Create(s.ctx, &corev1.Secret{ObjectMeta: named("anchor-" + rand.String(6))}, create)
 	s.ok(anchor, err)
+
 	request, err := s.admin.CoreV1().ServiceAccounts(s.home).CreateToken(s.ctx, "user", &authenticationv1.TokenRequest{
-		Spec: authenticationv1.TokenRequestSpec{BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: anchor.Name}},
+		Spec: authenticationv1.TokenRequestSpec{
+			BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: anchor.Name},
+		},
 	}, create)
 	s.ok(request, err)
-	return request.Status.Token, func() { s.Expect(secrets.Delete(s.ctx, anchor.Name, metav1.DeleteOptions{})).To(Succeed()) }
+	return request.Status.Token, func() {
+		s.Expect(secrets.Delete(s.ctx, anchor.Name, metav1.DeleteOptions{})).
+			To(Succeed())
+	}
 }
 
 // kubeconfig has the context "staging". Its current context names no cluster.
@@ -91,10 +107,14 @@ func (s *site) kubeconfig(server string, user clientcmdapi.AuthInfo) string {
 	if server == "" {
 		server = config.Host
 	}
+
 	data, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"staging": {Server: server, CertificateAuthorityData: config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"user": &user},
-		Contexts:       map[string]*clientcmdapi.Context{"staging": {Cluster: "staging", AuthInfo: "user", Namespace: s.home}, "production": {Cluster: "absent"}},
+		Clusters:  map[string]*clientcmdapi.Cluster{"staging": {Server: server, CertificateAuthorityData: config.CAData}},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{"user": &user},
+		Contexts: map[string]*clientcmdapi.Context{
+			"staging":    {Cluster: "staging", AuthInfo: "user", Namespace: s.home},
+			"production": {Cluster: "absent"},
+		},
 		CurrentContext: "production",
 	})
 	s.ok(data, err)
@@ -111,10 +131,13 @@ func (s *site) grant(role, namespace string) {
 	subjects := []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: s.home, Name: "user"}}
 	meta, ref := named("grant-"+rand.String(6)), rbacv1.RoleRef{Kind: "ClusterRole", Name: role}
 	if namespace == "" {
-		s.ok(s.admin.RbacV1().ClusterRoleBindings().Create(s.ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: meta, Subjects: subjects, RoleRef: ref}, create))
+		binding := &rbacv1.ClusterRoleBinding{ObjectMeta: meta, Subjects: subjects, RoleRef: ref}
+		s.ok(s.admin.RbacV1().ClusterRoleBindings().Create(s.ctx, binding, create))
 	} else {
-		s.ok(s.admin.RbacV1().RoleBindings(namespace).Create(s.ctx, &rbacv1.RoleBinding{ObjectMeta: meta, Subjects: subjects, RoleRef: ref}, create))
+		binding := &rbacv1.RoleBinding{ObjectMeta: meta, Subjects: subjects, RoleRef: ref}
+		s.ok(s.admin.RbacV1().RoleBindings(namespace).Create(s.ctx, binding, create))
 	}
+
 	user := testenv.Cluster(s.t).Config()
 	user.Impersonate.UserName = "system:serviceaccount:" + s.home + ":user"
 	s.Eventually(func() error {
@@ -130,12 +153,15 @@ func (s *site) tenant() existing.Options {
 	opts.Namespace = testenv.Namespace(s.t, testenv.Cluster(s.t))
 	s.ok(s.admin.CoreV1().Namespaces().Patch(s.ctx, opts.Namespace, types.MergePatchType,
 		[]byte(`{"metadata":{"labels":{"`+enforce+`":"restricted"}}}`), metav1.PatchOptions{}))
+
 	quotas := s.admin.CoreV1().ResourceQuotas(opts.Namespace)
 	s.ok(quotas.Create(s.ctx, &corev1.ResourceQuota{ObjectMeta: named("small"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{
 		"requests.cpu": resource.MustParse("500m"), "limits.cpu": resource.MustParse("2"),
 		"requests.memory": resource.MustParse("512Mi"), "limits.memory": resource.MustParse("1Gi"),
 	}}}, create))
-	s.Eventually(func() (*corev1.ResourceQuota, error) { return quotas.Get(s.ctx, "small", get) }).Should(HaveField("Status.Used", HaveLen(4)))
+	s.Eventually(func() (*corev1.ResourceQuota, error) { return quotas.Get(s.ctx, "small", get) }).
+		Should(HaveField("Status.Used", HaveLen(4)))
+
 	s.grant("edit", opts.Namespace)
 	return opts
 }
@@ -150,7 +176,9 @@ func (s *site) connect(opts existing.Options) *existing.Cluster {
 
 func (s *site) pullSecret(namespace string) *corev1.Secret {
 	secret, err := s.admin.CoreV1().Secrets(namespace).Create(s.ctx, &corev1.Secret{
-		ObjectMeta: named("registry"), Type: corev1.SecretTypeDockerConfigJson, StringData: map[string]string{".dockerconfigjson": `{"auths":{}}`},
+		ObjectMeta: named("registry"),
+		Type:       corev1.SecretTypeDockerConfigJson,
+		StringData: map[string]string{".dockerconfigjson": `{"auths":{}}`},
 	}, create)
 	s.ok(secret, err)
 	return secret
@@ -161,7 +189,7 @@ func (s *site) runNamespaces() (names []string) {
 	list, err := s.admin.CoreV1().Namespaces().List(s.ctx, metav1.ListOptions{LabelSelector: kube.LabelManaged + ",!" + enforce})
 	s.ok(list, err)
 	for _, namespace := range list.Items {
-		if namespace.Name[:5] != "test-" {
+		if !strings.HasPrefix(namespace.Name, "test-") {
 			names = append(names, namespace.Name)
 		}
 	}
@@ -176,7 +204,8 @@ func job(name, runFor string) *corev1.Pod {
 
 func (s *site) awaitPhase(namespace, name string, phase corev1.PodPhase) {
 	s.t.Helper()
-	s.Eventually(func() (*corev1.Pod, error) { return s.admin.CoreV1().Pods(namespace).Get(s.ctx, name, get) }).Should(HaveField("Status.Phase", phase))
+	s.Eventually(func() (*corev1.Pod, error) { return s.admin.CoreV1().Pods(namespace).Get(s.ctx, name, get) }).
+		Should(HaveField("Status.Phase", phase))
 }
 
 func errOf(_ any, err error) error { return err }

@@ -1,3 +1,5 @@
+//go:build !unit
+
 package existing_test
 
 import (
@@ -23,20 +25,24 @@ func TestCreatedNamespacesAreLabelledAndRemoved(t *testing.T) {
 	s.grant("cluster-admin", "")
 	opts, secret := s.options(), s.pullSecret(s.home)
 	opts.PullSecret = secret.Name
-	c := s.connect(opts)
-	s.Expect(c.Info()).To(And(HaveField("Kind", "existing"), HaveField("Version", HavePrefix("1.")), HaveField("NodeFaults", false)))
 
-	s.ok(s.admin.CoreV1().Namespaces().Create(s.ctx, &corev1.Namespace{ObjectMeta: named("taken")}, create))
-	name, _, err := c.Namespace(s.ctx, "taken")
+	c := s.connect(opts)
+	s.Expect(c.Info()).
+		To(And(HaveField("Kind", "existing"), HaveField("Version", HavePrefix("1.")), HaveField("NodeFaults", false)))
+
+	taken := "taken-" + s.home
+	s.ok(s.admin.CoreV1().Namespaces().Create(s.ctx, &corev1.Namespace{ObjectMeta: named(taken)}, create))
+	name, _, err := c.Namespace(s.ctx, taken)
 	s.ok(name, err)
-	s.Expect(name).To(HavePrefix("taken-"))
+	s.Expect(name).To(HavePrefix(taken + "-"))
 	s.Expect(s.admin.CoreV1().Namespaces().Get(s.ctx, name, get)).To(HaveField("Labels", HaveKey(kube.LabelManaged)))
 
 	pod := job("held", "1h")
 	pod.Finalizers = []string{"example.com/operator"}
 	s.Expect(c.AdaptPod(pod)).To(Succeed())
 	s.ok(kubernetes.NewForConfigOrDie(c.Config()).CoreV1().Pods(name).Create(s.ctx, pod, create))
-	s.Expect(s.admin.CoreV1().Secrets(name).Get(s.ctx, pod.Spec.ImagePullSecrets[0].Name, get)).To(HaveField("Data", secret.Data))
+	s.Expect(s.admin.CoreV1().Secrets(name).Get(s.ctx, pod.Spec.ImagePullSecrets[0].Name, get)).
+		To(HaveField("Data", secret.Data))
 
 	failed := make(chan error, 1)
 	go func() {
@@ -48,7 +54,7 @@ func TestCreatedNamespacesAreLabelledAndRemoved(t *testing.T) {
 	s.Expect(s.runNamespaces()).NotTo(ContainElement(name))
 	s.Expect(<-failed).To(MatchError(ContainSubstring("no PriorityClass")))
 	s.Expect(s.runNamespaces()).To(BeEmpty())
-	s.Expect(s.admin.CoreV1().Namespaces().Get(s.ctx, "taken", get)).To(HaveField("DeletionTimestamp", BeNil()))
+	s.Expect(s.admin.CoreV1().Namespaces().Get(s.ctx, taken, get)).To(HaveField("DeletionTimestamp", BeNil()))
 }
 
 func TestAReadyMadeNamespaceKeepsWhatIsTheUsers(t *testing.T) {
@@ -58,9 +64,11 @@ func TestAReadyMadeNamespaceKeepsWhatIsTheUsers(t *testing.T) {
 	ns, admin := opts.Namespace, s.admin.CoreV1()
 	opts.PullSecret = s.pullSecret(ns).Name
 	s.ok(admin.ConfigMaps(ns).Create(s.ctx, &corev1.ConfigMap{ObjectMeta: named("before")}, create))
+
 	c := s.connect(opts)
 	name, release, err := c.Namespace(s.ctx, "arm")
 	s.Expect(name, err).To(Equal(ns))
+
 	waiting, cancel := context.WithTimeout(s.ctx, 100*time.Millisecond)
 	defer cancel()
 	s.Expect(c.Namespace(waiting, "second")).Error().To(MatchError(ContainSubstring("waiting for a turn")))
@@ -69,15 +77,23 @@ func TestAReadyMadeNamespaceKeepsWhatIsTheUsers(t *testing.T) {
 	s.ok(proxy, err)
 	defer proxy.Close()
 	actor := kubernetes.NewForConfigOrDie(proxy.Add(apiproxy.Actor{Name: "actor"})).CoreV1()
+
 	pod := job("driver", "1ms")
 	pod.Finalizers = []string{"example.com/operator"}
-	s.Expect(errOf(admin.Pods(ns).Create(s.ctx, pod, create))).To(MatchError(ContainSubstring("PodSecurity")), "unless it is adapted")
+	s.Expect(errOf(admin.Pods(ns).Create(s.ctx, pod, create))).
+		To(MatchError(ContainSubstring("PodSecurity")), "unless it is adapted")
 	s.ok(actor.Pods(ns).Create(s.ctx, pod, create))
 	s.awaitPhase(ns, "driver", corev1.PodSucceeded)
-	s.Eventually(func() (*corev1.EventList, error) { return admin.Events(ns).List(s.ctx, all) }).Should(HaveField("Items", ContainElement(HaveField("Reason", "Started"))))
+
+	// Started is the last event about the driver. The trial pod's may come after that pod was cleaned up, and stay.
+	driverEvents := func() (*corev1.EventList, error) {
+		return admin.Events(ns).List(s.ctx, metav1.ListOptions{FieldSelector: "involvedObject.name=driver"})
+	}
+	s.Eventually(driverEvents).Should(HaveField("Items", ContainElement(HaveField("Reason", "Started"))))
 
 	apply := func(name string) error {
-		_, err := actor.ConfigMaps(ns).Apply(s.ctx, applycorev1.ConfigMap(name, ns).WithData(map[string]string{"by": "run"}), metav1.ApplyOptions{FieldManager: "actor"})
+		configMap := applycorev1.ConfigMap(name, ns).WithData(map[string]string{"by": "run"})
+		_, err := actor.ConfigMaps(ns).Apply(s.ctx, configMap, metav1.ApplyOptions{FieldManager: "actor"})
 		return err
 	}
 	s.Expect(apply("applied")).To(Succeed())
@@ -99,7 +115,7 @@ func TestAReadyMadeNamespaceKeepsWhatIsTheUsers(t *testing.T) {
 		HaveField("Name", "meanwhile"), HaveField("Name", "replaced"), HaveField("Name", "kube-root-ca.crt"))))
 	s.Expect(admin.Secrets(ns).List(s.ctx, all)).To(HaveField("Items", ConsistOf(HaveField("Name", "registry"))))
 	s.Expect(admin.Pods(ns).List(s.ctx, all)).To(HaveField("Items", BeEmpty()))
-	s.Expect(admin.Events(ns).List(s.ctx, all)).NotTo(HaveField("Items", ContainElement(HaveField("Reason", "Started"))))
+	s.Expect(driverEvents()).NotTo(HaveField("Items", ContainElement(HaveField("Reason", "Started"))))
 
 	theirs := job("etl-driver", "1h")
 	theirs.Labels = map[string]string{"spark-role": "driver"}

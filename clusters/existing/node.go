@@ -23,50 +23,74 @@ func (c *Cluster) Node(ctx context.Context) (clusters.Node, clusters.Release, er
 	if !c.opts.AllowNodeFaults {
 		return nil, nil, fmt.Errorf("node faults are %w without --allow-node-faults", clusters.ErrUnsupported)
 	}
+
 	var name string
-	if err := kube.Until(ctx, func(ctx context.Context) (err error) {
-		if name, err = c.claimNode(ctx); errors.Is(err, errNoNodes) {
-			return nil
+	err := kube.Until(ctx, func(ctx context.Context) (err error) {
+		name, err = c.claimNode(ctx)
+		if errors.Is(err, errNoNodes) {
+			return nil // Waiting would not help.
 		}
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, nil, fmt.Errorf("waiting for a node: %w", err)
 	}
 	if name == "" {
 		return nil, nil, fmt.Errorf("node faults are %w: %w", clusters.ErrUnsupported, errNoNodes)
 	}
-	free := sync.OnceFunc(func() { c.mark(name, false) })
-	return node(name), func(context.Context) error { free(); return nil }, nil
+
+	var once sync.Once
+	release := func(context.Context) error {
+		once.Do(func() { c.unlockNode(name) })
+		return nil
+	}
+	return node(name), release, nil
 }
 
-// mark records whether a node is busy, and reports whether that is a change.
-func (c *Cluster) mark(name string, busy bool) bool {
+// tryLockNode marks a node as busy, and reports whether it was free.
+func (c *Cluster) tryLockNode(name string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	was := c.busyNodes[name]
-	c.busyNodes[name] = busy
-	return was != busy
+
+	wasBusy := c.busyNodes[name]
+	c.busyNodes[name] = true
+	return !wasBusy
 }
 
+func (c *Cluster) unlockNode(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+
+	delete(c.busyNodes, name)
+}
+
+// claimNode locks the first dedicated node that is fit for an arm, or says what is wrong with each.
 func (c *Cluster) claimNode(ctx context.Context) (string, error) {
 	names, err := c.dedicatedNodes(ctx)
 	if err != nil {
 		return "", err
 	}
+
 	var obstacles []error
 	for _, name := range names {
-		if !c.mark(name, true) {
+		if !c.tryLockNode(name) {
 			obstacles = append(obstacles, fmt.Errorf("node %s belongs to another arm", name))
 			continue
 		}
-		err := errors.Join(kube.NodeUsable(ctx, c.client, name, clusters.DedicatedKey), c.checkVacant(ctx, name))
-		if err == nil {
+
+		unusable := kube.NodeUsable(ctx, c.client, name, clusters.DedicatedKey)
+		occupied := c.checkVacant(ctx, name)
+		if unusable == nil && occupied == nil {
 			return name, nil
 		}
-		c.mark(name, false)
-		obstacles = append(obstacles, err)
+		c.unlockNode(name)
+		obstacles = append(obstacles, unusable, occupied)
 	}
 	return "", errors.Join(obstacles...)
+}
+
+func isDedicatedTaint(taint corev1.Taint) bool {
+	return taint.Key == clusters.DedicatedKey && taint.Effect == corev1.TaintEffectNoSchedule
 }
 
 func (c *Cluster) dedicatedNodes(ctx context.Context) ([]string, error) {
@@ -74,11 +98,10 @@ func (c *Cluster) dedicatedNodes(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	var names []string
 	for _, n := range nodes.Items {
-		if slices.ContainsFunc(n.Spec.Taints, func(taint corev1.Taint) bool {
-			return taint.Key == clusters.DedicatedKey && taint.Effect == corev1.TaintEffectNoSchedule
-		}) {
+		if slices.ContainsFunc(n.Spec.Taints, isDedicatedTaint) {
 			names = append(names, n.Name)
 		}
 	}
@@ -96,10 +119,13 @@ func (c *Cluster) checkVacant(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+
 	for _, pod := range pods.Items {
 		owner := metav1.GetControllerOf(&pod)
-		if pod.DeletionTimestamp == nil && (owner == nil || owner.Kind != "DaemonSet" && owner.Kind != "Node") {
-			return fmt.Errorf("node %s runs the pod %s/%s, which a fault would evict: move it elsewhere first", name, pod.Namespace, pod.Name)
+		belongsToNode := owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node")
+		if pod.DeletionTimestamp == nil && !belongsToNode {
+			return fmt.Errorf("node %s runs the pod %s/%s, which a fault would evict: move it elsewhere first",
+				name, pod.Namespace, pod.Name)
 		}
 	}
 	return nil
@@ -110,11 +136,12 @@ func (c *Cluster) checkNodes(ctx context.Context) error {
 	if !c.opts.AllowNodeFaults {
 		return nil
 	}
+
 	name, err := c.claimNode(ctx)
 	if err != nil {
 		return exit.Usagef("--allow-node-faults: %w", err)
 	}
-	c.mark(name, false)
+	c.unlockNode(name)
 	return nil
 }
 

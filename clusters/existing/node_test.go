@@ -1,3 +1,5 @@
+//go:build !unit
+
 package existing_test
 
 import (
@@ -27,11 +29,13 @@ func TestOnlyNodesThatAreSetAsideAreFaulted(t *testing.T) {
 	opts.AllowNodeFaults = true
 	s.ok(s.admin.CoreV1().Nodes().Patch(s.ctx, "node-1", types.MergePatchType,
 		[]byte(`{"metadata":{"labels":{"`+clusters.DedicatedKey+`":"true"}}}`), metav1.PatchOptions{}))
-	s.Expect(existing.Connect(s.ctx, opts)).Error().To(MatchError(ContainSubstring("kubectl taint node")), "a label alone is not enough")
+	s.Expect(existing.Connect(s.ctx, opts)).Error().
+		To(MatchError(ContainSubstring("kubectl taint node")), "a label alone is not enough")
 
 	dedicated, remove, err := testenv.Cluster(t).Node(s.ctx)
 	s.ok(dedicated, err)
 	defer func() { s.Expect(remove(s.ctx)).To(Succeed()) }()
+
 	theirs := job("theirs", "1h")
 	theirs.Spec.NodeName = dedicated.Name()
 	s.ok(s.admin.CoreV1().Pods(s.home).Create(s.ctx, theirs, create))
@@ -42,10 +46,12 @@ func TestOnlyNodesThatAreSetAsideAreFaulted(t *testing.T) {
 	namespace, _, err := c.Namespace(s.ctx, "arm")
 	s.ok(namespace, err)
 	client := kubernetes.NewForConfigOrDie(c.Config())
+
 	for _, fault := range []nodefault.Fault{nodefault.Taint, nodefault.Drain} {
 		node, release, err := c.Node(s.ctx)
 		s.ok(node, err)
 		s.Expect(node.Name()).To(Equal(dedicated.Name()))
+
 		waiting, cancel := context.WithTimeout(s.ctx, 200*time.Millisecond)
 		s.Expect(c.Node(waiting)).Error().To(MatchError(context.DeadlineExceeded), "it belongs to one arm")
 		cancel()
@@ -58,9 +64,11 @@ func TestOnlyNodesThatAreSetAsideAreFaulted(t *testing.T) {
 		s.Expect(c.AdaptPod(pod)).To(Succeed())
 		s.ok(client.CoreV1().Pods(namespace).Create(s.ctx, pod, create))
 		s.awaitPhase(namespace, pod.Name, corev1.PodRunning)
+
 		undo, err := fault.Inject(s.ctx, client, node, namespace)
 		s.ok(undo, err)
-		s.Eventually(func() (*corev1.PodList, error) { return s.admin.CoreV1().Pods(namespace).List(s.ctx, all) }).Should(HaveField("Items", BeEmpty()))
+		s.Eventually(func() (*corev1.PodList, error) { return s.admin.CoreV1().Pods(namespace).List(s.ctx, all) }).
+			Should(HaveField("Items", BeEmpty()))
 		s.Expect(undo(s.ctx)).To(Succeed())
 		s.Expect(release(s.ctx)).To(Succeed())
 	}

@@ -34,6 +34,7 @@ func TestTemplatesReadAlikeHoweverTheyAreSaved(t *testing.T) {
 	g := NewWithT(t)
 	clean, err := parseTemplate([]byte(savedTemplate))
 	g.Expect(err).NotTo(HaveOccurred())
+
 	crlf := strings.ReplaceAll(savedTemplate, "\n", "\r\n")
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	bare, _ := yaml.Marshal(clean)
@@ -42,6 +43,7 @@ func TestTemplatesReadAlikeHoweverTheyAreSaved(t *testing.T) {
 	for _, saved := range []string{"\ufeff" + crlf, utf16, string(bare), string(wrapped), string(asJSON)} {
 		g.Expect(parseTemplate([]byte(saved))).To(Equal(clean))
 	}
+
 	for text, says := range map[string]string{
 		"# nothing":                              "0 documents",
 		"spec: {}\n---\nspec: {}":                "2 documents",
@@ -65,6 +67,7 @@ func TestAdapt(t *testing.T) {
 		out, _ := yaml.Marshal(pod)
 		return out
 	}
+
 	template, _ := parseTemplate([]byte(savedTemplate))
 	g.Expect(adapted(template, `
 metadata: {name: driver, labels: {spark-role: driver}}
@@ -91,14 +94,16 @@ spec:
       securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 status: {}
 `))
-	g.Expect(adapted(template, "spec: {nodeName: faulted, containers: [{name: a}]}")).To(And(ContainSubstring("faulted"), Not(ContainSubstring("pool"))))
+	g.Expect(adapted(template, "spec: {nodeName: faulted, containers: [{name: a}]}")).
+		To(And(ContainSubstring("faulted"), Not(ContainSubstring("pool"))))
+
 	const big = "spec: {containers: [{name: a, resources: {requests: {memory: 2Gi}}, image: "
 	g.Expect(adapted(corev1.PodTemplateSpec{}, big+"stand-in}]}")).NotTo(ContainSubstring("2Gi"))
 	g.Expect(strings.Count(string(adapted(corev1.PodTemplateSpec{}, big+"other}]}")), "2Gi")).To(Equal(2))
 }
 
 func TestTheLedgerHearsOfAnObjectWhoseSenderWasKilled(t *testing.T) {
-	g, l := NewWithT(t), newLedger(nil, "")
+	g, l := NewWithT(t), newLedger(nil, "/k8s/clusters/c-1/", "")
 	ctx, kill := context.WithCancel(t.Context())
 	defer kill()
 	server := roundTripper(func(r *http.Request) (*http.Response, error) {
@@ -108,10 +113,13 @@ func TestTheLedgerHearsOfAnObjectWhoseSenderWasKilled(t *testing.T) {
 		}
 		return &http.Response{StatusCode: http.StatusCreated, Body: io.NopCloser(strings.NewReader(`{"metadata":{"name":"etl","uid":"1"}}`))}, nil
 	})
-	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, "/k8s/clusters/c-1/apis/spark.apache.org/v1/namespaces/arm/sparkapplications", nil)
+
+	const path = "/k8s/clusters/c-1/apis/spark.apache.org/v1/namespaces/arm/sparkapplications"
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, path, nil)
 	response, err := l.wrap(server).RoundTrip(request)
 	g.Expect(err).NotTo(HaveOccurred())
 	defer response.Body.Close()
+
 	objects := l.take("arm")
 	g.Expect(objects).To(HaveLen(1))
 	g.Expect(objects[0].resource.Group + " " + objects[0].String()).To(Equal("spark.apache.org sparkapplications etl"))

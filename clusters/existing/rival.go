@@ -9,10 +9,11 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
-	"github.com/sparkgap/sparkgap/internal/kube"
+	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
 // Rival implements clusters.Borrowed. Whatever it is called, an operator needs the right to write its applications'
@@ -38,35 +39,66 @@ func (c *Cluster) findRival(ctx context.Context, group string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+
 	// The run's own account is no rival. A server that cannot say who that is leaves it among the suspects.
 	self := c.whoAmI(ctx)
 	for _, g := range grants {
-		for _, s := range g.subjects {
-			if s.Kind != rbacv1.ServiceAccountKind || self == "system:serviceaccount:"+s.Namespace+":"+s.Name ||
-				!slices.ContainsFunc(g.rules, func(rule rbacv1.PolicyRule) bool { return operates(rule, group, s) }) {
+		for _, account := range g.operators(group) {
+			if self == "system:serviceaccount:"+account.Namespace+":"+account.Name {
 				continue
 			}
+
 			// A binding often outlives the operator that it was made for.
-			_, err := c.client.CoreV1().ServiceAccounts(s.Namespace).Get(ctx, s.Name, metav1.GetOptions{})
-			if err == nil || kube.IgnoreNotFound(err) != nil {
-				return fmt.Sprintf("an operator for %s is installed: the service account %s/%s may write its applications' status (%s)",
-					group, s.Namespace, s.Name, g.binding), nil
+			_, err := c.client.CoreV1().ServiceAccounts(account.Namespace).Get(ctx, account.Name, metav1.GetOptions{})
+			if apierrors.IsNotFound(err) {
+				continue
 			}
+			return fmt.Sprintf("an operator for %s is installed: the service account %s/%s may write its "+
+				"applications' status (%s)", group, account.Namespace, account.Name, g.binding), nil
 		}
 	}
 	return "", nil
 }
 
-func operates(rule rbacv1.PolicyRule, group string, account rbacv1.Subject) bool {
-	has := func(list []string, wanted ...string) bool {
-		return slices.ContainsFunc(list, func(item string) bool { return item == "*" || slices.Contains(wanted, item) })
+// operators returns the service accounts that the grant lets act as an operator for an API group.
+func (g grant) operators(group string) []rbacv1.Subject {
+	var accounts []rbacv1.Subject
+	for _, subject := range g.subjects {
+		allows := func(rule rbacv1.PolicyRule) bool { return operates(rule, group, subject) }
+		if subject.Kind == rbacv1.ServiceAccountKind && slices.ContainsFunc(g.rules, allows) {
+			accounts = append(accounts, subject)
+		}
 	}
-	suspect := slices.Contains(rule.APIGroups, group) || has(rule.APIGroups) && strings.Contains(account.Namespace+"/"+account.Name, "spark")
-	return suspect && has(rule.Verbs, "update", "patch") && has(rule.Resources, "sparkapplications/status", "*/status")
+	return accounts
+}
+
+func operates(rule rbacv1.PolicyRule, group string, account rbacv1.Subject) bool {
+	writesStatus := covers(rule.Verbs, "update", "patch") && covers(rule.Resources, statusResources()...)
+	namesGroup := slices.Contains(rule.APIGroups, group)
+
+	// Many controllers have rights in every group, so a wildcard alone is no evidence.
+	anyGroup := slices.Contains(rule.APIGroups, rbacv1.APIGroupAll)
+	namedForSpark := strings.Contains(account.Namespace+"/"+account.Name, "spark")
+	return writesStatus && (namesGroup || anyGroup && namedForSpark)
+}
+
+// statusResources returns the ways in which a rule can name an application's status.
+func statusResources() []string {
+	resources := []string{"*/status"}
+	for _, dialect := range spark.Operators() {
+		resources = append(resources, dialect.Resource.Resource+"/status")
+	}
+	return resources
+}
+
+// covers reports whether a rule's list has the wildcard, or one of the wanted items.
+func covers(list []string, wanted ...string) bool {
+	return slices.ContainsFunc(list, func(item string) bool { return item == "*" || slices.Contains(wanted, item) })
 }
 
 func (c *Cluster) whoAmI(ctx context.Context) string {
-	review, err := c.client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	reviews := c.client.AuthenticationV1().SelfSubjectReviews()
+	review, err := reviews.Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	if err != nil {
 		return ""
 	}
@@ -76,14 +108,16 @@ func (c *Cluster) whoAmI(ctx context.Context) string {
 // grants returns the bindings that apply in the run's namespaces.
 func (c *Cluster) grants(ctx context.Context) ([]grant, error) {
 	rbac, all := c.client.RbacV1(), metav1.ListOptions{}
+
 	clusterRoles, err := rbac.ClusterRoles().List(ctx, all)
 	if err != nil {
 		return nil, err
 	}
-	rules := map[string][]rbacv1.PolicyRule{}
+	rules := map[string][]rbacv1.PolicyRule{} // by the role's kind and name
 	for _, role := range clusterRoles.Items {
 		rules["ClusterRole/"+role.Name] = role.Rules
 	}
+
 	clusterBindings, err := rbac.ClusterRoleBindings().List(ctx, all)
 	if err != nil {
 		return nil, err
@@ -95,6 +129,7 @@ func (c *Cluster) grants(ctx context.Context) ([]grant, error) {
 	if c.opts.Namespace == "" {
 		return grants, nil
 	}
+
 	roles, err := rbac.Roles(c.opts.Namespace).List(ctx, all)
 	if err != nil {
 		return nil, err
@@ -102,6 +137,7 @@ func (c *Cluster) grants(ctx context.Context) ([]grant, error) {
 	for _, role := range roles.Items {
 		rules["Role/"+role.Name] = role.Rules
 	}
+
 	bindings, err := rbac.RoleBindings(c.opts.Namespace).List(ctx, all)
 	if err != nil {
 		return nil, err

@@ -1,3 +1,5 @@
+//go:build !unit
+
 package existing_test
 
 import (
@@ -44,7 +46,8 @@ func TestRunInAReadyMadeNamespace(t *testing.T) {
 	core := s.admin.CoreV1()
 	s.Expect(core.Pods(namespace).List(s.ctx, all)).To(HaveField("Items", BeEmpty()))
 	s.Expect(core.Services(namespace).List(s.ctx, all)).To(HaveField("Items", BeEmpty()))
-	s.Expect(core.ConfigMaps(namespace).List(s.ctx, all)).To(HaveField("Items", ConsistOf(HaveField("Name", "theirs"), HaveField("Name", "kube-root-ca.crt"))))
+	s.Expect(core.ConfigMaps(namespace).List(s.ctx, all)).
+		To(HaveField("Items", ConsistOf(HaveField("Name", "theirs"), HaveField("Name", "kube-root-ca.crt"))))
 }
 
 func TestRunLeavesNoNamespace(t *testing.T) {
@@ -70,7 +73,8 @@ func TestRunKeepsNamespacesOnRequest(t *testing.T) {
 	s.runCrashAfterPod("--kubeconfig", s.options().Kubeconfig, "--keep")
 
 	s.Expect(created()).To(HaveLen(4))
-	s.Expect(errOf(s.admin.CoreV1().Namespaces().Get(s.ctx, created()[0], get))).To(MatchError(ContainSubstring("not found")), "the trial pod's")
+	s.Expect(errOf(s.admin.CoreV1().Namespaces().Get(s.ctx, created()[0], get))).
+		To(MatchError(ContainSubstring("not found")), "the trial pod's")
 	for _, name := range created()[1:] {
 		s.Expect(s.admin.CoreV1().Namespaces().Get(s.ctx, name, get)).To(HaveField("DeletionTimestamp", BeNil()))
 	}
@@ -81,6 +85,7 @@ func (s *site) runCrashAfterPod(args ...string) {
 	args = append([]string{"run", "crash-after-pod", "--cluster", "existing", "--context", "staging", "--image", image, "--out", out}, args...)
 	output, err := exec.CommandContext(s.ctx, testenv.Binary(s.t), args...).CombinedOutput()
 	s.Expect(err).NotTo(HaveOccurred(), "%s", output)
+
 	data, err := os.ReadFile(filepath.Join(out, "crash-after-pod", "result.json"))
 	s.ok(data, err)
 	type arm struct{ Name, Verdict string }
@@ -120,6 +125,7 @@ func (s *site) gateway() (kubeconfig string, rejected *atomic.Int32) {
 		}
 		return valid
 	}
+
 	rejected = new(atomic.Int32)
 	address, ca := s.serve(func(w http.ResponseWriter, r *http.Request) {
 		if !admit(r) {
@@ -130,6 +136,7 @@ func (s *site) gateway() (kubeconfig string, rejected *atomic.Int32) {
 		r.Header.Del("Authorization")
 		forward.ServeHTTP(w, r)
 	})
+
 	kubeconfig = s.kubeconfig(address, plugin("cat", file))
 	config, err := clientcmd.LoadFromFile(kubeconfig)
 	s.ok(config, err)
@@ -153,24 +160,35 @@ func (s *site) restrictNewNamespaces() (created func() []string) {
 		if !*review.Request.DryRun {
 			names = append(names, review.Request.Name)
 		}
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true, PatchType: new(admissionv1.PatchTypeJSONPatch),
-			Patch: []byte(`[{"op":"add","path":"/metadata/labels/pod-security.kubernetes.io~1enforce","value":"restricted"}]`)}
+
+		review.Response = &admissionv1.AdmissionResponse{
+			UID:       review.Request.UID,
+			Allowed:   true,
+			PatchType: new(admissionv1.PatchTypeJSONPatch),
+			Patch:     []byte(`[{"op":"add","path":"/metadata/labels/pod-security.kubernetes.io~1enforce","value":"restricted"}]`),
+		}
 		_ = json.NewEncoder(w).Encode(review)
 	})
+
 	user := testenv.Cluster(s.t).Config()
 	user.Impersonate.UserName = "system:serviceaccount:" + s.home + ":user"
 	s.ok(s.admin.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(s.ctx, &registrationv1.MutatingWebhookConfiguration{
 		ObjectMeta: named(s.home),
 		Webhooks: []registrationv1.MutatingWebhook{{
-			Name: "restrict.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(registrationv1.SideEffectClassNoneOnDryRun),
-			ClientConfig:    registrationv1.WebhookClientConfig{URL: &address, CABundle: ca},
-			MatchConditions: []registrationv1.MatchCondition{{Name: "user", Expression: fmt.Sprintf("request.userInfo.username == %q", user.Impersonate.UserName)}},
+			Name: "restrict.example.com", AdmissionReviewVersions: []string{"v1"},
+			SideEffects:  new(registrationv1.SideEffectClassNoneOnDryRun),
+			ClientConfig: registrationv1.WebhookClientConfig{URL: &address, CABundle: ca},
+			MatchConditions: []registrationv1.MatchCondition{{
+				Name:       "user",
+				Expression: fmt.Sprintf("request.userInfo.username == %q", user.Impersonate.UserName),
+			}},
 			Rules: []registrationv1.RuleWithOperations{{
 				Operations: []registrationv1.OperationType{registrationv1.Create},
 				Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"namespaces"}},
 			}},
 		}},
 	}, create))
+
 	s.Eventually(func() (*corev1.Namespace, error) {
 		return kubernetes.NewForConfigOrDie(user).CoreV1().Namespaces().Create(s.ctx, &corev1.Namespace{ObjectMeta: named("probe")},
 			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})

@@ -20,6 +20,7 @@ func readTemplate(path string) (corev1.PodTemplateSpec, error) {
 	if path == "" {
 		return corev1.PodTemplateSpec{}, nil
 	}
+
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return corev1.PodTemplateSpec{}, fmt.Errorf("--pod-template: %w", err)
@@ -37,23 +38,30 @@ func parseTemplate(data []byte) (template corev1.PodTemplateSpec, err error) {
 	if err != nil {
 		return template, err
 	}
+
 	var file struct {
 		corev1.Pod `json:",inline"`
 		Template   *corev1.PodTemplateSpec `json:"template"`
 	}
-	unknown, err := strictjson.UnmarshalStrict(document, &file)
+	problems, err := strictjson.UnmarshalStrict(document, &file)
+	if err != nil {
+		problems = append(problems, err)
+	}
+
 	switch {
 	case file.Kind != "" && file.Kind != "Pod" && file.Kind != "PodTemplate":
 		return template, fmt.Errorf("it holds a %s: give a Pod or a PodTemplate", file.Kind)
-	case err != nil || len(unknown) > 0:
-		return template, fmt.Errorf("%w\n'kubectl explain pod.spec' lists the fields and their types", errors.Join(append(unknown, err)...))
+	case len(problems) > 0:
+		return template, fmt.Errorf("%w\n'kubectl explain pod.spec' lists the fields and their types", errors.Join(problems...))
 	case file.Template != nil:
 		template = *file.Template
 	default:
 		template = corev1.PodTemplateSpec{ObjectMeta: file.ObjectMeta, Spec: file.Spec}
 	}
+
 	if n := len(template.Spec.Containers); n > 1 {
-		return template, fmt.Errorf("it has %d containers, and a second one would keep drivers from finishing: keep one, and make a sidecar an init container with restartPolicy: Always", n)
+		return template, fmt.Errorf("it has %d containers, and a second one would keep drivers from finishing: "+
+			"keep one, and make a sidecar an init container with restartPolicy: Always", n)
 	}
 	return template, nil
 }
@@ -64,8 +72,10 @@ func onlyDocument(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	var documents [][]byte
-	for reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text))); ; {
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	for {
 		document, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			break
@@ -73,13 +83,16 @@ func onlyDocument(data []byte) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if document, err = yaml.YAMLToJSON(document); err != nil {
+
+		document, err = yaml.YAMLToJSON(document)
+		if err != nil {
 			return nil, err
 		}
 		if string(document) != "null" {
 			documents = append(documents, document)
 		}
 	}
+
 	if len(documents) != 1 {
 		return nil, fmt.Errorf("it has %d documents: give one Pod or PodTemplate", len(documents))
 	}

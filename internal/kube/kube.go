@@ -21,15 +21,19 @@ const LabelManaged = "sparkgap.dev/managed"
 
 // Until calls check until it returns nil. When ctx ends first, the error has the cause and check's last complaint.
 func Until(ctx context.Context, check func(context.Context) error) error {
+	const firstPause, longestPause = 10 * time.Millisecond, 250 * time.Millisecond
+
 	var last error
-	for pause := 10 * time.Millisecond; ; pause = min(pause+pause/32, 250*time.Millisecond) {
+	for pause := firstPause; ; pause = min(pause+pause/32, longestPause) {
 		err := check(ctx)
 		if err == nil {
 			return nil
 		}
+		// A check that was interrupted says less than the one before it.
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
+
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("%w: %w", last, context.Cause(ctx))
@@ -38,14 +42,19 @@ func Until(ctx context.Context, check func(context.Context) error) error {
 	}
 }
 
+// ManagedNamespace returns a Namespace with the label that marks it as the harness's.
+func ManagedNamespace(name string) *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{LabelManaged: "true"}}}
+}
+
 // CreateNamespace creates a labelled namespace and waits until pods can be created in it. The returned function
 // starts its deletion.
 func CreateNamespace(ctx context.Context, client kubernetes.Interface, name string) (func(context.Context) error, error) {
 	namespaces := client.CoreV1().Namespaces()
-	ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{LabelManaged: "true"}}}
-	if _, err := namespaces.Create(ctx, ns, metav1.CreateOptions{}); err != nil {
+	if _, err := namespaces.Create(ctx, ManagedNamespace(name), metav1.CreateOptions{}); err != nil {
 		return nil, err
 	}
+
 	remove := func(ctx context.Context) error {
 		return IgnoreNotFound(namespaces.Delete(ctx, name, metav1.DeleteOptions{}))
 	}
@@ -70,6 +79,7 @@ func NodeUsable(ctx context.Context, client kubernetes.Interface, name, tolerate
 	if err != nil {
 		return err
 	}
+
 	if NodeCondition(node, corev1.NodeReady) != corev1.ConditionTrue {
 		return fmt.Errorf("node %s is not Ready", name)
 	}
@@ -84,8 +94,10 @@ func NodeUsable(ctx context.Context, client kubernetes.Interface, name, tolerate
 // Dedicate gives a node the label and the taint that set it aside for faults.
 func Dedicate(node *corev1.Node) {
 	metav1.SetMetaDataLabel(&node.ObjectMeta, clusters.DedicatedKey, "true")
-	if !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == clusters.DedicatedKey }) {
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: clusters.DedicatedKey, Effect: corev1.TaintEffectNoSchedule})
+
+	taint := corev1.Taint{Key: clusters.DedicatedKey, Effect: corev1.TaintEffectNoSchedule}
+	if !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == taint.Key }) {
+		node.Spec.Taints = append(node.Spec.Taints, taint)
 	}
 }
 
