@@ -42,10 +42,12 @@ func BenchmarkSweepScales(b *testing.B) {
 		for i := range objects {
 			fmt.Fprintf(&manifests, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c%d}}\n", i)
 		}
+
 		file := filepath.Join(b.TempDir(), "app.yaml")
 		NewWithT(b).Expect(os.WriteFile(file, []byte(manifests.String()), 0o644)).To(Succeed())
 		return explored(b, explore.Input{Command: []string{"kubectl", "apply", "--validate=false", "-f", file}}, explore.Options{})
 	}
+
 	few, many := sweep(2), sweep(20)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(len(many.Plans))/float64(len(few.Plans)), "times-the-plans")
@@ -89,17 +91,20 @@ func eachSpark(b *testing.B, measure func(b *testing.B, program string)) {
 // submissions submits n times, one at a time, and returns each process's life and each window.
 func submissions(b *testing.B, program string, n int) (took, windows []time.Duration) {
 	g := NewWithT(b)
+	command := submit(program, "--conf", "spark.kubernetes.submission.waitAppCompletion=false")
 	s := &scenario.Scenario{
 		Name: "window", SLO: scenario.Duration(time.Minute),
-		Actors: map[string]scenario.Actor{"submit": {Command: submit(program, "--conf", "spark.kubernetes.submission.waitAppCompletion=false")}},
+		Actors: map[string]scenario.Actor{"submit": {Command: command}},
 		Steps:  []scenario.Step{{Start: "submit"}, {Await: &scenario.Condition{Exited: "submit"}}},
 		Arms:   map[string]scenario.Arm{scenario.ControlArm: {Use: []string{"submit"}}},
 	}
+
 	for range n {
 		done := run(b, runnerFor(b), s)[0]
 		g.Expect(done.Result.OK).To(BeTrue(), "%+v", done.Result.Arms)
 		h, err := done.History(scenario.ControlArm, 1)
 		g.Expect(err).NotTo(HaveOccurred())
+
 		at := map[string]time.Duration{}
 		for _, e := range h.Entries {
 			if e.Process != nil {
@@ -108,8 +113,10 @@ func submissions(b *testing.B, program string, n int) (took, windows []time.Dura
 				at[e.Request.Resource] = e.At
 			}
 		}
+
 		g.Expect(at).To(And(HaveKey("pods"), HaveKey("configmaps")))
-		took, windows = append(took, at[string(history.Exited)]-at[string(history.Started)]), append(windows, at["configmaps"]-at["pods"])
+		took = append(took, at[string(history.Exited)]-at[string(history.Started)])
+		windows = append(windows, at["configmaps"]-at["pods"])
 	}
 	return took, windows
 }

@@ -17,10 +17,15 @@ import (
 func expectTheWedge(t *testing.T, r *explore.Result) {
 	t.Helper()
 	g := NewWithT(t)
-	g.Expect(r.Writes).To(Equal([]string{"create pods pi-*-driver", "apply services pi-*-driver-svc", "apply configmaps spark-drv-*-conf-map"}))
+	g.Expect(r.Writes).To(Equal([]string{
+		"create pods pi-*-driver", "apply services pi-*-driver-svc", "apply configmaps spark-drv-*-conf-map",
+	}))
 	g.Expect(r.Findings).To(HaveExactElements(And(
 		HaveField("Plans", ContainElements("crash-before-apply-services-pi-driver-svc", "crash-before-apply-configmaps-spark-drv-conf-map")),
-		HaveField("Violations", ConsistOf(And(HaveField("Invariant", "no-pod-wedged"), HaveField("Message", HaveSuffix("-conf-map was never created"))))),
+		HaveField("Violations", ConsistOf(And(
+			HaveField("Invariant", "no-pod-wedged"),
+			HaveField("Message", HaveSuffix("-conf-map was never created")),
+		))),
 	)))
 	g.Expect(verdicts(r)).To(HaveKeyWithValue("crash-before-create-pods-pi-driver", verify.Pass))
 }
@@ -28,19 +33,25 @@ func expectTheWedge(t *testing.T, r *explore.Result) {
 func TestFakeSubmitFromTheCommandLineToItsReplay(t *testing.T) {
 	t.Parallel()
 	g, dir := NewWithT(t), t.TempDir()
-	code, output := sparkgap(t, dir, append([]string{"explore", "--out", "out", "--faults", "crash,error-409", "--"}, submit("{{sparkgap}}", "submit")...)...)
+
+	command := submit("explore", "--out", "out", "--faults", "crash,error-409", "--", "{{sparkgap}}", "submit")
+	code, output := sparkgap(t, dir, command...)
 	g.Expect(code).To(Equal(exit.Unexpected), output)
+
 	result := saved(t, filepath.Join(dir, "out"))
 	expectTheWedge(t, result)
-	g.Expect(verdicts(result)).To(HaveKeyWithValue("error-409-apply-services-pi-driver-svc", verify.Pass), "it deletes its pod, which is a clean failure")
+	g.Expect(verdicts(result)).To(HaveKeyWithValue("error-409-apply-services-pi-driver-svc", verify.Pass),
+		"it deletes its pod, which is a clean failure")
 	g.Expect(output).To(MatchRegexp(`create pods pi-\*-driver +pass +FINDING 1 +pass\n`))
 
 	_, page := sparkgap(t, dir, "report", "out", "--format", "html")
-	g.Expect(page).To(And(ContainSubstring(`<th scope="row">create pods pi-*-driver</th>`), ContainSubstring(`<th scope="col">crash-after</th>`)))
+	g.Expect(page).To(ContainSubstring(`<th scope="row">create pods pi-*-driver</th>`))
+	g.Expect(page).To(ContainSubstring(`<th scope="col">crash-after</th>`))
 
 	// The starter shares the replay's cluster.
 	code, _ = sparkgap(t, dir, "new", "starter")
 	g.Expect(code).To(Equal(exit.OK))
+
 	_, replay, _ := strings.Cut(output, "Replay: sparkgap ")
 	replay, _, _ = strings.Cut(replay, "\n")
 	code, output = sparkgap(t, dir, append(strings.Fields(replay), "starter.yaml")...)
@@ -51,6 +62,7 @@ func TestFakeSubmitFromTheCommandLineToItsReplay(t *testing.T) {
 func TestACommandThatNeverReachesTheProxyIsRunOnce(t *testing.T) {
 	t.Parallel()
 	g, dir := NewWithT(t), t.TempDir()
+
 	code, output := sparkgap(t, dir, "explore", "--out", "out", "--", "sh", "-c", "echo ran >>runs")
 	g.Expect(code).To(Equal(exit.Inconclusive), output)
 	g.Expect(output).To(ContainSubstring("never reached the proxy"))
@@ -102,6 +114,7 @@ func TestNewAndValidate(t *testing.T) {
 	starter := expect(exit.OK, "A scenario file runs programs", "new")
 	expect(exit.OK, "sparkgap run my-race.yaml", "new", "my-race")
 	g.Expect(os.ReadFile(filepath.Join(dir, "my-race.yaml"))).To(BeEquivalentTo(starter))
+
 	expect(exit.Usage, "lower-case letters", "new", "My Race")
 	write("mine.yaml", "mine")
 	expect(exit.Usage, "exists", "new", "mine.yaml")
@@ -109,6 +122,7 @@ func TestNewAndValidate(t *testing.T) {
 
 	write("windows.yaml", "\ufeff"+strings.ReplaceAll(starter, "\n", "\r\n"))
 	expect(exit.OK, "my-race.yaml: valid\nwindows.yaml: valid\n", "validate", "my-race.yaml", "windows.yaml")
+
 	write("bad.yaml", strings.NewReplacer("slo: 5s", "slo: 5", "- start:", "- sttart:").Replace(starter))
 	g.Expect(expect(exit.Usage, "my-race.yaml: valid", "validate", "bad.yaml", "my-race.yaml", "absent.yaml")).To(And(
 		ContainSubstring("bad.yaml:9: slo: a duration needs its unit: write 5s"),

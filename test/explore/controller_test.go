@@ -52,14 +52,19 @@ func (s shop) trustCache(ctx context.Context, order *unstructured.Unstructured) 
 	if phase(order) == "" {
 		return s.mark(ctx, order, "Taken")
 	}
+
 	cached := func(ctx context.Context) (bool, error) {
 		var receipts corev1.ConfigMapList
 		err := s.List(ctx, &receipts, client.InNamespace(order.GetNamespace()), client.HasLabels{"order"})
 		return len(receipts.Items) > 0, err
 	}
-	if found, err := cached(ctx); err != nil {
+
+	found, err := cached(ctx)
+	if err != nil {
 		return err
-	} else if !found {
+	}
+
+	if !found {
 		r := receipt(order)
 		r.Name, r.GenerateName = "", "receipt-"
 		if err := s.Create(ctx, r); err != nil {
@@ -110,12 +115,14 @@ func runShop(variant string) error {
 	if err != nil {
 		return err
 	}
+
 	m, err := manager.New(cluster, manager.Options{
 		Metrics: metrics.Options{BindAddress: "0"}, Client: client.Options{Cache: &client.CacheOptions{Unstructured: true}},
 	})
 	if err != nil {
 		return err
 	}
+
 	s := shop{m.GetClient()}
 	err = builder.ControllerManagedBy(m).For(newOrder()).Owns(&corev1.ConfigMap{}).Complete(
 		reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -128,5 +135,6 @@ func runShop(variant string) error {
 	if err != nil {
 		return err
 	}
+
 	return m.Start(context.Background())
 }

@@ -25,13 +25,22 @@ func TestControllerWithADefect(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
 	x := explored(t, shopInput(t, "broken"), explore.Options{})
+
 	g.Expect(x.Writes).To(Equal([]string{"update orders/status tea", "create configmaps tea"}))
 	g.Expect(x.Findings).To(HaveExactElements(And(
-		HaveField("Violations", HaveExactElements(And(HaveField("Invariant", explore.SameEndState), HaveField("Message", "ConfigMap tea is missing")))),
-		HaveField("Plans", ContainElements("crash-after-update-orders-status-tea", "crash-before-create-configmaps-tea", "error-500-create-configmaps-tea")),
+		HaveField("Violations", HaveExactElements(And(
+			HaveField("Invariant", explore.SameEndState),
+			HaveField("Message", "ConfigMap tea is missing"),
+		))),
+		HaveField("Plans", ContainElements(
+			"crash-after-update-orders-status-tea", "crash-before-create-configmaps-tea", "error-500-create-configmaps-tea",
+		)),
 	)))
 	g.Expect(verdicts(x.Result)).To(And(
-		HaveKeyWithValue("crash-before-update-orders-status-tea", verify.Pass), HaveKeyWithValue("crash-after-create-configmaps-tea", verify.Pass)))
+		HaveKeyWithValue("crash-before-update-orders-status-tea", verify.Pass),
+		HaveKeyWithValue("crash-after-create-configmaps-tea", verify.Pass),
+	))
+
 	g.Expect(x.ExitCode()).To(Equal(exit.Unexpected))
 	x.expectReplays(t)
 }
@@ -40,6 +49,7 @@ func TestControllerCorrected(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
 	x := explored(t, shopInput(t, "corrected"), explore.Options{})
+
 	g.Expect(x.Plans).To(HaveLen(2 * len(explore.Faults)))
 	g.Expect(x.Plans).To(HaveEach(And(HaveField("Verdict", verify.Pass), HaveField("Reason", ""))))
 	g.Expect(x.ExitCode()).To(Equal(exit.OK))
@@ -47,7 +57,11 @@ func TestControllerCorrected(t *testing.T) {
 
 func TestAFrozenWatchShowsTrustInACache(t *testing.T) {
 	t.Parallel()
-	x := explored(t, shopInput(t, "stale"), explore.Options{Faults: []explore.Fault{explore.FrozenWatch}, Quiet: 2500 * time.Millisecond, SLO: 2 * time.Second})
+	x := explored(t, shopInput(t, "stale"), explore.Options{
+		Faults: []explore.Fault{explore.FrozenWatch},
+		Quiet:  2500 * time.Millisecond,
+		SLO:    2 * time.Second,
+	})
 	NewWithT(t).Expect(x.Findings).To(HaveExactElements(And(
 		HaveField("Plans", ConsistOf("frozen-watch-create-configmaps-receipt")),
 		HaveField("Violations", ConsistOf(HaveField("Message", ContainSubstring("of ConfigMap receipt-*, and a clean run leaves 1")))),
@@ -61,6 +75,7 @@ func TestKubectlApplyIsPartialAtWorst(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
 	x := explored(t, kubectlApply, explore.Options{Faults: []explore.Fault{explore.CrashBefore, explore.CrashAfter, explore.Error500}})
+
 	g.Expect(verdicts(x.Result)).To(Equal(map[string]verify.Verdict{
 		"crash-before-create-configmaps-settings": verify.Pass,
 		"crash-after-create-configmaps-settings":  explore.Partial,
@@ -76,6 +91,7 @@ func TestACommandThatSwallowsAnErrorIsAViolation(t *testing.T) {
 	t.Parallel()
 	in := explore.Input{Command: []string{"sh", "-c", "kubectl create configmap one; exit 0"}}
 	x := explored(t, in, explore.Options{Faults: []explore.Fault{explore.Error500}, SLO: time.Second})
+
 	NewWithT(t).Expect(x.Findings).To(ConsistOf(HaveField("Violations", ConsistOf(HaveField("Message", "ConfigMap one is missing")))))
 	x.expectReplays(t)
 }
@@ -85,6 +101,7 @@ func TestTheReaperClosesEveryCrashWindow(t *testing.T) {
 	g := NewWithT(t)
 	in := explore.Input{Command: submit("{{sparkgap}}", "submit"), With: []string{"reaper", "adopter"}, Grace: 2 * time.Second}
 	x := explored(t, in, explore.Options{Faults: []explore.Fault{explore.CrashBefore}})
+
 	g.Expect(slices.Collect(maps.Values(verdicts(x.Result)))).To(HaveExactElements(verify.Pass, verify.Pass, verify.Pass))
 }
 
@@ -101,9 +118,15 @@ func TestWhatIsCutOffIsSkippedAndSaved(t *testing.T) {
 	g := NewWithT(t)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	opts := explore.Options{Shard: explore.Shard{Index: 1, Count: 2}, Runner: runner.Options{Parallel: 1}, Done: func(explore.Plan, int, int) { stop() }}
+	opts := explore.Options{
+		Shard:  explore.Shard{Index: 1, Count: 2},
+		Runner: runner.Options{Parallel: 1},
+		Done:   func(explore.Plan, int, int) { stop() },
+	}
+
 	x, err := tryExploring(ctx, t, kubectlApply, opts)
 	g.Expect(err).NotTo(HaveOccurred())
+
 	r := saved(t, x.out)
 	g.Expect(r.Total).To(Equal(12))
 	g.Expect(len(r.Plans)).To(BeNumerically("<", r.Total))

@@ -18,7 +18,10 @@ func TestRealSparkWedgesItsDriver(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			home := testenv.Spark(t, version)
 			t.Setenv("SPARK_HOME", home)
-			x := explored(t, explore.Input{Command: submit(filepath.Join(home, "bin", "spark-submit"))}, explore.Options{Faults: []explore.Fault{explore.CrashBefore}})
+
+			in := explore.Input{Command: submit(filepath.Join(home, "bin", "spark-submit"))}
+			x := explored(t, in, explore.Options{Faults: []explore.Fault{explore.CrashBefore}})
+
 			expectTheWedge(t, x.Result)
 			x.expectReplays(t)
 		})
@@ -29,7 +32,10 @@ func TestRealKubeflowLosesItsStatusWriteByEndStateAlone(t *testing.T) {
 	g := NewWithT(t)
 	s, err := scenario.Load("lost-status-write")
 	g.Expect(err).NotTo(HaveOccurred())
-	x := explored(t, explore.Input{Scenario: s, Ignore: []string{explore.AllInvariants}}, explore.Options{Faults: []explore.Fault{explore.CrashBefore}})
+
+	in := explore.Input{Scenario: s, Ignore: []string{explore.AllInvariants}}
+	x := explored(t, in, explore.Options{Faults: []explore.Fault{explore.CrashBefore}})
+
 	g.Expect(x.Plans).To(ContainElement(And(
 		HaveField("Name", "crash-before-update-sparkapplications-status-pi"),
 		HaveField("Finding", BeNumerically(">", 0)),

@@ -27,11 +27,14 @@ func record(entries ...history.Entry) *history.History {
 }
 
 func wrote(verb, resource, name string) history.Entry {
-	return history.Entry{Request: &history.Request{Actor: commandActor, Verb: verb, Resource: resource, Namespace: "arm-ns", Name: name, Code: 200}}
+	r := history.Request{Actor: commandActor, Verb: verb, Resource: resource, Namespace: "arm-ns", Name: name, Code: 200}
+	return history.Entry{Request: &r}
 }
 
 func object(kind, name, body string) history.Entry {
-	return history.Entry{Object: &history.Object{Kind: kind, Resource: strings.ToLower(kind) + "s", Name: name, UID: kind + name, Body: json.RawMessage(body)}}
+	resource := strings.ToLower(kind) + "s"
+	o := history.Object{Kind: kind, Resource: resource, Name: name, UID: kind + name, Body: json.RawMessage(body)}
+	return history.Entry{Object: &o}
 }
 
 func exited(how string) history.Entry {
@@ -61,6 +64,7 @@ func TestOnlyStableWritesAreKeptWithGeneratedNamesAsWildcards(t *testing.T) {
 			wrote("update", "jobs", "arm-ns-job"), wrote("update", "jobs", "arm-ns-job"), wrote("create", "secrets", "at-1766640000"),
 		}, more...)...)
 	}
+
 	m := learnt(t, run("x7k2p", wrote("update", "jobs", "arm-ns-job")), run("b9zzq"))
 	g.Expect(fmt.Sprint(m.writes)).To(Equal("[create pods job-*-main update jobs *-job update jobs *-job #2 create secrets at-*]"))
 	g.Expect(m.unstable).To(Equal([]string{"update jobs *-job #3"}))
@@ -69,22 +73,32 @@ func TestOnlyStableWritesAreKeptWithGeneratedNamesAsWildcards(t *testing.T) {
 func TestAControllerLooksBeforeItWritesAndKeepsRunning(t *testing.T) {
 	g := NewWithT(t)
 	look, write := wrote("watch", "pods", ""), wrote("create", "pods", "p")
+
 	g.Expect(profileOf(commandActor, record(look, write)).controller).To(BeTrue())
 	g.Expect(profileOf(commandActor, record(write, look)).controller).To(BeFalse())
 	g.Expect(profileOf(commandActor, record(look, write, exited("exit status 0"))).controller).To(BeFalse())
 }
 
 func TestQuietIsTwiceTheLongestPauseAfterLoading(t *testing.T) {
-	h := record(history.Entry{Process: &history.Process{Actor: commandActor, State: history.Started}},
-		wrote("create", "pods", "p"), wrote("update", "leases", "l"), wrote("create", "secrets", "s"), history.Entry{Step: &history.Step{Number: 1}})
+	h := record(
+		history.Entry{Process: &history.Process{Actor: commandActor, State: history.Started}},
+		wrote("create", "pods", "p"),
+		wrote("update", "leases", "l"),
+		wrote("create", "secrets", "s"),
+		history.Entry{Step: &history.Step{Number: 1}},
+	)
 	for i, seconds := range []time.Duration{0, 20, 22, 23, 40} {
 		h.Entries[i].At = seconds * time.Second
 	}
+
 	NewWithT(t).Expect(learnt(t, h, h).quiet).To(Equal(6 * time.Second))
 }
 
-const order = `{"metadata": {"labels": {"a.b/c": "it's \"x\"\n", "in": "é"}}, "spec": {"ratio": 0.5, "none": null, "list": [1, [true]]},
-	"status": {"phase": "Done", "attempts": 1, "at": "2026-01-01T00:00:00Z", "conditions": [{"type": "A", "status": "True"}, {"type": "B", "status": "False"}]}}`
+const order = `{
+	"metadata": {"labels": {"a.b/c": "it's \"x\"\n", "in": "é"}},
+	"spec": {"ratio": 0.5, "none": null, "list": [1, [true]]},
+	"status": {"phase": "Done", "attempts": 1, "at": "2026-01-01T00:00:00Z",
+		"conditions": [{"type": "A", "status": "True"}, {"type": "B", "status": "False"}]}}`
 
 func holds(c scenario.Condition, h *history.History) bool {
 	return c.Track().Reached(h, h.Length(), h.Length())
@@ -98,8 +112,12 @@ func TestDifferencesAndTheirConditionsAgree(t *testing.T) {
 	changed := func(pairs ...string) *history.History {
 		return record(object("Order", "o", strings.NewReplacer(pairs...).Replace(order)), receipt)
 	}
+
+	const a, b = `"A", "status": "True"`, `"B", "status": "False"`
+	harmless := changed(`"attempts": 1`, `"attempts": 2`, "2026", "2027", a, b, b, a)
+
 	for message, h := range map[string]*history.History{
-		"":                               changed(`"attempts": 1`, `"attempts": 2`, "2026", "2027", `"A", "status": "True"`, `"B", "status": "False"`, `"B", "status": "False"`, `"A", "status": "True"`),
+		"":                               harmless,
 		"status.phase is 'Failed'":       changed("Done", "Failed"),
 		"status.phase is absent":         changed(`"phase": "Done",`, ""),
 		"conditions[A].status is 'No'":   changed(`"True"`, `"No"`),
@@ -119,6 +137,7 @@ func TestDifferencesAndTheirConditionsAgree(t *testing.T) {
 			}
 			continue
 		}
+
 		g.Expect(found).To(HaveLen(1), message)
 		g.Expect(found[0].message).To(ContainSubstring(message))
 		g.Expect(holds(found[0].condition, clean)).To(BeTrue(), message)
@@ -128,12 +147,20 @@ func TestDifferencesAndTheirConditionsAgree(t *testing.T) {
 
 func TestAControllerThatSaysItFailedAndLeavesNothingPasses(t *testing.T) {
 	state := func(phase string) history.Entry { return object("Order", "o", `{"status": {"phase": "`+phase+`"}}`) }
-	look, create, secret := wrote("watch", "orders", ""), wrote("create", "secrets", "a"), object("Secret", "a", `{"metadata": {}}`)
-	clean := record(look, state("Pending"), create, secret, wrote("create", "secrets", "b"), object("Secret", "b", `{"metadata": {}}`), state("Done"))
+	create, secret := wrote("create", "secrets", "a"), object("Secret", "a", `{"metadata": {}}`)
+	clean := record(
+		wrote("watch", "orders", ""),
+		state("Pending"),
+		create, secret,
+		wrote("create", "secrets", "b"), object("Secret", "b", `{"metadata": {}}`),
+		state("Done"),
+	)
+
 	m := learnt(t, clean, clean)
 	verdict := func(entries ...history.Entry) verify.Verdict {
 		return m.judge(m.plans([]Fault{Error500})[0], record(entries...), verify.Result{Verdict: verify.Pass}).Verdict
 	}
+
 	g := NewWithT(t)
 	g.Expect(verdict(state("Failed"))).To(Equal(verify.Pass))
 	g.Expect(verdict(create, secret, state("Failed"))).To(Equal(verify.Violated), "it leaked")
@@ -143,12 +170,17 @@ func TestAControllerThatSaysItFailedAndLeavesNothingPasses(t *testing.T) {
 
 func TestShardsSplitThePlansWhoseNamesAreUniqueAndValid(t *testing.T) {
 	g, long := NewWithT(t), strings.Repeat("n", 70)
-	h := record(wrote("create", "pods", long+"a"), wrote("create", "pods", long+"b"), wrote("create", "pods", "a.b"), wrote("create", "pods", "a-b"))
+	h := record(
+		wrote("create", "pods", long+"a"), wrote("create", "pods", long+"b"),
+		wrote("create", "pods", "a.b"), wrote("create", "pods", "a-b"),
+	)
 	m, s := learnt(t, h, h), subjectOf(t, Input{Command: []string{"true"}})
+
 	names := map[string]int{}
 	for _, p := range m.plans(Faults) {
 		_, err := s.script(m, p, nil, nil)
 		g.Expect(err).NotTo(HaveOccurred())
+
 		for i := 1; i <= 3; i++ {
 			shard, err := ParseShard(fmt.Sprint(i, "/3"))
 			g.Expect(err).NotTo(HaveOccurred())
@@ -157,11 +189,13 @@ func TestShardsSplitThePlansWhoseNamesAreUniqueAndValid(t *testing.T) {
 			}
 		}
 	}
+
 	g.Expect(names).To(And(HaveLen(4*6), HaveEach(1)))
 }
 
 func TestParseFaults(t *testing.T) {
-	NewWithT(t).Expect(ParseFaults([]string{"drop-reply", "crash", "crash-after", "error-409"})).To(Equal([]Fault{CrashBefore, CrashAfter, Error409, LostReply}))
+	NewWithT(t).Expect(ParseFaults([]string{"drop-reply", "crash", "crash-after", "error-409"})).
+		To(Equal([]Fault{CrashBefore, CrashAfter, Error409, LostReply}))
 }
 
 func TestAScenarioGivesItsSubjectsAndWorkloadOnly(t *testing.T) {
@@ -176,7 +210,8 @@ func TestAScenarioGivesItsSubjectsAndWorkloadOnly(t *testing.T) {
 	finish := slices.IndexFunc(s.workload(time.Second), func(step scenario.Step) bool { return step.Finish != "" })
 	m := &model{quiet: time.Second, slo: time.Second, profiles: map[string]profile{"operator": {controller: true}}}
 	steps := s.steps(m, plan{kind: CrashBefore, write: write{Match: apiproxy.Match{Actor: "operator"}, step: finish + 1}})
-	g.Expect(fmt.Sprint(steps)).To(MatchRegexp(`finish \* await the firing of the-fault await 1s of quiet start operator await a SparkApplication with .*COMPLETED`))
+	g.Expect(fmt.Sprint(steps)).To(MatchRegexp(
+		`finish \* await the firing of the-fault await 1s of quiet start operator await a SparkApplication with .*COMPLETED`))
 }
 
 func TestEveryScenarioOfTheCatalogueIsASubjectOrSaysWhyNot(t *testing.T) {
@@ -191,7 +226,11 @@ func TestEveryScenarioOfTheCatalogueIsASubjectOrSaysWhyNot(t *testing.T) {
 }
 
 func TestArgumentsSurviveTheScenarioFile(t *testing.T) {
-	argv := []string{"true", "", " a ", "no", "1.10", "null", "~", "a: b", "#", "*", "[x, y]", "two\nlines\n", "\ttab\nx", "\x1b[31m", "\x7f\u0085", "é😀", "<&>", "{{namespace}}"}
+	argv := []string{
+		"true", "", " a ", "no", "1.10", "null", "~", "a: b", "#", "*", "[x, y]",
+		"two\nlines\n", "\ttab\nx", "\x1b[31m", "\x7f\u0085", "é😀", "<&>", "{{namespace}}",
+	}
+
 	for _, command := range [][]string{argv, argv[:8], {"true", "a\nb", "c,d"}} {
 		s, err := subjectOf(t, Input{Command: command}).clean("c", time.Second, time.Second)
 		NewWithT(t).Expect(err).NotTo(HaveOccurred())
@@ -207,19 +246,51 @@ func TestExitCode(t *testing.T) {
 		}
 		return r.ExitCode()
 	}
-	NewWithT(t).Expect([]int{code(0), code(0, verify.Pass, Partial, Skipped), code(0, Skipped), code(0, verify.Pass, verify.Inconclusive), code(1, verify.Inconclusive)}).
-		To(Equal([]int{exit.OK, exit.OK, exit.Inconclusive, exit.Inconclusive, exit.Unexpected}))
+
+	g := NewWithT(t)
+	g.Expect(code(0)).To(Equal(exit.OK))
+	g.Expect(code(0, verify.Pass, Partial, Skipped)).To(Equal(exit.OK))
+	g.Expect(code(0, Skipped)).To(Equal(exit.Inconclusive))
+	g.Expect(code(0, verify.Pass, verify.Inconclusive)).To(Equal(exit.Inconclusive))
+	g.Expect(code(1, verify.Inconclusive)).To(Equal(exit.Unexpected))
 }
 
 func TestNothingInTheDirectoryIsLost(t *testing.T) {
 	g, dir, s := NewWithT(t), t.TempDir(), subjectOf(t, Input{Command: []string{"true"}})
 	g.Expect(os.Mkdir(filepath.Join(dir, findingsDir), 0o755)).To(Succeed())
 	g.Expect(Create(dir, s)).Error().To(MatchError(ContainSubstring("is not from an exploration")))
+
 	g.Expect(os.WriteFile(filepath.Join(dir, ResultFile), []byte("first"), 0o644)).To(Succeed())
 	for range 2 {
 		g.Expect(Create(dir, s)).Error().NotTo(HaveOccurred())
 	}
+
 	g.Expect(os.ReadFile(filepath.Join(dir, "earlier.1", ResultFile))).To(BeEquivalentTo("first"))
 	g.Expect(filepath.Join(dir, "earlier.1", findingsDir)).To(BeADirectory())
 	g.Expect(filepath.Join(dir, "earlier.2", ResultFile)).To(BeARegularFile())
+}
+
+func TestAScenarioKeepsItsNamespaceItsJobLabelAndItsFiles(t *testing.T) {
+	g, dir := NewWithT(t), t.TempDir()
+	write := func(name, text string) string {
+		path := filepath.Join(dir, name)
+		g.Expect(os.WriteFile(path, []byte(text), 0o644)).To(Succeed())
+		return path
+	}
+
+	crd := write("crd.yaml", "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: toys.example.com}}")
+	toy := write("toy.yaml", "{apiVersion: example.com/v1, kind: Toy, metadata: {name: toy}}")
+	from, err := scenario.Load(write("work.yaml", `
+formatVersion: 1
+name: work
+slo: 5s
+namespace: spark
+jobLabel: run
+steps: [{applyFile: crd.yaml}, {applyFile: toy.yaml}]
+arms: {control: {}}`))
+	g.Expect(err).NotTo(HaveOccurred())
+
+	base := subjectOf(t, Input{Scenario: from, Command: []string{"true"}}).Scenario()
+	g.Expect(base).To(And(HaveField("Namespace", "spark"), HaveField("JobLabel", "run")))
+	g.Expect(base.Steps).To(Equal([]scenario.Step{{ApplyFile: crd}, {Start: commandActor}, {ApplyFile: toy}}))
 }
