@@ -36,7 +36,8 @@ const (
 	Taint Fault = "taint"
 	// OutOfService adds the taint that declares a dead node fenced.
 	OutOfService Fault = "out-of-service"
-	// Drain cordons the node and evicts its pods through the Eviction API. It waits while a budget forbids that.
+	// Drain cordons the node and evicts its pods through the Eviction API. It waits while a budget forbids that,
+	// and fails if there is no pod to evict.
 	Drain Fault = "drain"
 )
 
@@ -47,16 +48,15 @@ type target struct {
 	namespace string
 }
 
+// faults return their Undo even with an error, if they may have done part of their work.
 var faults = map[Fault]func(target, context.Context) (clusters.Undo, error){
 	Stop:         target.Stop,
 	Delete:       target.delete,
 	DiskPressure: target.diskPressure,
 	Partition:    target.Partition,
-	Taint:        func(t target, ctx context.Context) (clusters.Undo, error) { return t.taint(ctx, "sparkgap.dev/fault") },
-	OutOfService: func(t target, ctx context.Context) (clusters.Undo, error) {
-		return t.taint(ctx, corev1.TaintNodeOutOfService)
-	},
-	Drain: target.drain,
+	Taint:        taintWith("sparkgap.dev/fault"),
+	OutOfService: taintWith(corev1.TaintNodeOutOfService),
+	Drain:        target.drain,
 }
 
 // Validate reports an unknown fault.
@@ -66,14 +66,18 @@ func (f Fault) Validate() error {
 
 // Inject returns once the fault has taken effect. If it fails, what it did has been undone. A drain evicts only the
 // pods of the given namespace.
-func (f Fault) Inject(ctx context.Context, client kubernetes.Interface, node clusters.Node, namespace string) (clusters.Undo, error) {
+func (f Fault) Inject(
+	ctx context.Context, client kubernetes.Interface, node clusters.Node, namespace string,
+) (clusters.Undo, error) {
 	if err := f.Validate(); err != nil {
 		return nil, err
 	}
+
 	undo, err := faults[f](target{node, client, namespace}, ctx)
 	if err == nil {
 		return undo, nil
 	}
+
 	if undo != nil {
 		err = errors.Join(err, undo(context.WithoutCancel(ctx)))
 	}
@@ -85,6 +89,7 @@ func (t target) delete(ctx context.Context) (clusters.Undo, error) {
 	if err != nil {
 		return undo, err
 	}
+
 	return undo, t.client.CoreV1().Nodes().Delete(ctx, t.Name(), metav1.DeleteOptions{})
 }
 
@@ -93,25 +98,36 @@ func (t target) diskPressure(ctx context.Context) (clusters.Undo, error) {
 	if err != nil {
 		return undo, err
 	}
+
 	return undo, kube.Until(ctx, func(ctx context.Context) error {
 		node, err := t.client.CoreV1().Nodes().Get(ctx, t.Name(), metav1.GetOptions{})
-		if err == nil && kube.NodeCondition(node, corev1.NodeDiskPressure) != corev1.ConditionTrue {
+		if err != nil {
+			return err
+		}
+
+		if kube.NodeCondition(node, corev1.NodeDiskPressure) != corev1.ConditionTrue {
 			return errors.New("the kubelet does not report DiskPressure")
 		}
-		return err
+		return nil
 	})
 }
 
-func (t target) taint(ctx context.Context, key string) (clusters.Undo, error) {
+// taintWith returns the fault that adds a NoExecute taint with the key.
+func taintWith(key string) func(target, context.Context) (clusters.Undo, error) {
 	remove := func(spec *corev1.NodeSpec) {
 		spec.Taints = slices.DeleteFunc(spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
 	}
-	return t.undoBy(remove), t.edit(ctx, func(spec *corev1.NodeSpec) {
+	add := func(spec *corev1.NodeSpec) {
 		remove(spec)
 		spec.Taints = append(spec.Taints, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute})
-	})
+	}
+
+	return func(t target, ctx context.Context) (clusters.Undo, error) {
+		return t.undoBy(remove), t.edit(ctx, add)
+	}
 }
 
+// edit changes the Node's spec, on top of whatever the kubelet and the controllers write meanwhile.
 func (t target) edit(ctx context.Context, change func(*corev1.NodeSpec)) error {
 	nodes := t.client.CoreV1().Nodes()
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
@@ -119,6 +135,7 @@ func (t target) edit(ctx context.Context, change func(*corev1.NodeSpec)) error {
 		if err != nil {
 			return err
 		}
+
 		change(&node.Spec)
 		_, err = nodes.Update(ctx, node, metav1.UpdateOptions{})
 		return err

@@ -1,3 +1,5 @@
+//go:build !unit
+
 package nodefault_test
 
 import (
@@ -35,10 +37,17 @@ type arm struct {
 }
 
 func newArm(t *testing.T, cluster clusters.Cluster) *arm {
-	a := &arm{WithT: NewWithT(t), ctx: t.Context(), client: kubernetes.NewForConfigOrDie(cluster.Config()), image: cluster.Info().Image}
+	a := &arm{
+		WithT:  NewWithT(t),
+		ctx:    t.Context(),
+		client: kubernetes.NewForConfigOrDie(cluster.Config()),
+		image:  cluster.Info().Image,
+	}
+
 	node, release, err := cluster.Node(a.ctx)
 	a.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { a.Expect(release(context.Background())).To(Succeed()) })
+
 	a.node, a.namespace = node, testenv.Namespace(t, cluster)
 	a.runPod("first")
 	return a
@@ -49,7 +58,9 @@ func (a *arm) runPod(name string) {
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       corev1.PodSpec{NodeName: a.node.Name(), Containers: []corev1.Container{{Name: "c", Image: a.image}}},
 	}, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
-	a.Eventually(a.pods).Should(ContainElement(And(HaveField("Name", name), HaveField("Status.Phase", corev1.PodRunning))))
+
+	running := And(HaveField("Name", name), HaveField("Status.Phase", corev1.PodRunning))
+	a.Eventually(a.pods).Should(ContainElement(running))
 }
 
 func (a *arm) pods() ([]corev1.Pod, error) {
@@ -61,18 +72,27 @@ func (a *arm) usable() error {
 	return kube.NodeUsable(a.ctx, a.client, a.node.Name(), clusters.DedicatedKey)
 }
 
+// symptoms say why a node with each fault is not usable.
+var symptoms = map[nodefault.Fault]string{
+	nodefault.Stop:         "not Ready",
+	nodefault.Partition:    "not Ready",
+	nodefault.Delete:       "not found",
+	nodefault.DiskPressure: "disk-pressure",
+	nodefault.Taint:        "fault:NoExecute",
+	nodefault.Drain:        "unschedulable",
+}
+
 // checkFault shows that a fault has its effect, and that the node runs pods again once it is undone.
 func checkFault(t *testing.T, cluster clusters.Cluster, fault nodefault.Fault) {
 	a := newArm(t, cluster)
 	undo, err := fault.Inject(a.ctx, a.client, a.node, a.namespace)
 	a.Expect(err).NotTo(HaveOccurred())
-	a.Eventually(a.usable).Should(MatchError(MatchRegexp(map[nodefault.Fault]string{
-		nodefault.Stop: "not Ready", nodefault.Partition: "not Ready", nodefault.Delete: "not found", nodefault.DiskPressure: "disk-pressure",
-		nodefault.Taint: "fault:NoExecute", nodefault.Drain: "unschedulable",
-	}[fault])))
+
+	a.Eventually(a.usable).Should(MatchError(ContainSubstring(symptoms[fault])))
 	if fault == nodefault.Taint || fault == nodefault.Drain {
 		a.Eventually(a.pods).Should(BeEmpty())
 	}
+
 	a.Expect(undo(a.ctx)).To(Succeed())
 	a.Eventually(a.usable).Should(Succeed())
 	a.runPod("second")
@@ -80,13 +100,13 @@ func checkFault(t *testing.T, cluster clusters.Cluster, fault nodefault.Fault) {
 
 func TestEachFaultIsUndone(t *testing.T) {
 	cluster := testenv.Cluster(t)
-	faults := []nodefault.Fault{nodefault.Stop, nodefault.Partition, nodefault.Delete, nodefault.DiskPressure, nodefault.Taint, nodefault.Drain}
+
 	// These mostly wait, so they do not take turns for the CPUs as parallel tests would.
 	done := make(chan bool)
-	for _, fault := range faults {
+	for fault := range symptoms {
 		go func() { done <- t.Run(string(fault), func(t *testing.T) { checkFault(t, cluster, fault) }) }()
 	}
-	for range faults {
+	for range symptoms {
 		<-done
 	}
 }
@@ -95,12 +115,25 @@ func TestADrainHeedsABudgetAndIsUndoneWhenItFails(t *testing.T) {
 	a := newArm(t, testenv.Cluster(t))
 	one := intstr.FromInt32(1)
 	a.Expect(a.client.PolicyV1().PodDisruptionBudgets(a.namespace).Create(a.ctx, &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Name: "all"}, Spec: policyv1.PodDisruptionBudgetSpec{MinAvailable: &one, Selector: &metav1.LabelSelector{}},
+		ObjectMeta: metav1.ObjectMeta{Name: "all"},
+		Spec:       policyv1.PodDisruptionBudgetSpec{MinAvailable: &one, Selector: &metav1.LabelSelector{}},
 	}, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
+
 	ctx, cancel := context.WithTimeout(a.ctx, 5*time.Second)
 	defer cancel()
 	_, err := nodefault.Drain.Inject(ctx, a.client, a.node, a.namespace)
+
 	a.Expect(err).To(MatchError(ContainSubstring("disruption budget")))
 	a.Expect(a.pods()).To(ConsistOf(HaveField("DeletionTimestamp", BeNil())))
+	a.Eventually(a.usable).Should(Succeed())
+}
+
+func TestADrainThatFindsNoPodFailsAndIsUndone(t *testing.T) {
+	cluster := testenv.Cluster(t)
+	a := newArm(t, cluster)
+
+	_, err := nodefault.Drain.Inject(a.ctx, a.client, a.node, testenv.Namespace(t, cluster))
+
+	a.Expect(err).To(MatchError(ContainSubstring("no pod there to evict")))
 	a.Eventually(a.usable).Should(Succeed())
 }

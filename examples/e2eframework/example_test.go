@@ -20,32 +20,51 @@ import (
 	"github.com/sparkgap/sparkgap/clusters/e2eprovider"
 )
 
+const (
+	clusterName = "example"
+	image       = "example.invalid/job:dev"
+)
+
 var environment = env.New()
 
 func TestMain(m *testing.M) {
 	provider := e2eprovider.NewProvider() // was kind.NewProvider()
-	environment.Setup(envfuncs.CreateCluster(provider, "example"), envfuncs.LoadImageToCluster("example", "example.invalid/job:dev"))
-	environment.Finish(envfuncs.DestroyCluster("example"))
+
+	environment.Setup(
+		envfuncs.CreateCluster(provider, clusterName),
+		envfuncs.LoadImageToCluster(clusterName, image),
+	)
+	environment.Finish(envfuncs.DestroyCluster(clusterName))
+
 	os.Exit(environment.Run(m))
 }
 
 func TestJob(t *testing.T) {
+	feature := features.New("a job").Assess("is scheduled and runs to its end", runsToItsEnd).Feature()
+	environment.Test(t, feature)
+}
+
+func runsToItsEnd(ctx context.Context, t *testing.T, config *envconf.Config) context.Context {
 	job := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "job"},
-		Spec: corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: []corev1.Container{{
-			Name: "job", Image: "example.invalid/job:dev", Env: []corev1.EnvVar{{Name: clusters.EnvRunFor, Value: "100ms"}},
-		}}},
+		Spec: corev1.PodSpec{
+			RestartPolicy: corev1.RestartPolicyNever,
+			Containers: []corev1.Container{{
+				Name:  "job",
+				Image: image,
+				Env:   []corev1.EnvVar{{Name: clusters.EnvRunFor, Value: "100ms"}},
+			}},
+		},
 	}
-	environment.Test(t, features.New("a job").
-		Assess("is scheduled and runs to its end", func(ctx context.Context, t *testing.T, config *envconf.Config) context.Context {
-			resources := config.Client().Resources()
-			if err := resources.Create(ctx, job); err != nil {
-				t.Fatal(err)
-			}
-			succeeded := conditions.New(resources).PodPhaseMatch(job, corev1.PodSucceeded)
-			if err := wait.For(succeeded, wait.WithInterval(100*time.Millisecond), wait.WithTimeout(2*time.Minute)); err != nil {
-				t.Fatalf("the pod is %s: %v", job.Status.Phase, err)
-			}
-			return ctx
-		}).Feature())
+
+	resources := config.Client().Resources()
+	if err := resources.Create(ctx, job); err != nil {
+		t.Fatal(err)
+	}
+
+	succeeded := conditions.New(resources).PodPhaseMatch(job, corev1.PodSucceeded)
+	if err := wait.For(succeeded, wait.WithInterval(100*time.Millisecond), wait.WithTimeout(2*time.Minute)); err != nil {
+		t.Fatalf("the pod is %s: %v", job.Status.Phase, err)
+	}
+	return ctx
 }

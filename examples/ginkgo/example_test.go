@@ -61,22 +61,30 @@ var _ = Describe("a submitter whose ConfigMap is refused", func() {
 		proxy, err := apiproxy.Start(cluster.Config(), apiproxy.Options{Recorder: recorder, Namespace: namespace})
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(proxy.Close)
+
 		faulty = proxy.Add(apiproxy.Actor{Name: "submitter"})
 		Expect(proxy.Inject(apiproxy.Fault{
-			Name: "refusal", Request: apiproxy.Match{Verb: "create", Resource: "configmaps"}, Do: apiproxy.Answer, Code: 500,
+			Name:    "refusal",
+			Request: apiproxy.Match{Verb: "create", Resource: "configmaps"},
+			Do:      apiproxy.Answer,
+			Code:    500,
 		})).Error().NotTo(HaveOccurred())
 	})
 
 	It("wedges its driver if it just gives up", func(ctx SpecContext) {
 		Expect(submit(ctx, faulty, namespace, false)).NotTo(Succeed())
 		Expect(watcher.Sync(ctx)).To(Succeed())
-		Eventually(ctx, recorder).Should(matchers.Violate("no-pod-wedged", verify.Options{SLO: 2 * time.Second, Faults: []string{"refusal"}}))
+
+		options := verify.Options{SLO: 2 * time.Second, Faults: []string{"refusal"}}
+		Eventually(ctx, recorder).Should(matchers.Violate("no-pod-wedged", options))
 	}, SpecTimeout(2*time.Minute))
 
 	It("leaves nothing wedged if it takes the driver back", func(ctx SpecContext) {
 		Expect(submit(ctx, faulty, namespace, true)).NotTo(Succeed())
 		Expect(watcher.Sync(ctx)).To(Succeed())
-		Eventually(ctx, recorder).Should(matchers.HoldInvariants(verify.Options{SLO: time.Minute, Faults: []string{"refusal"}}))
+
+		options := verify.Options{SLO: time.Minute, Faults: []string{"refusal"}}
+		Eventually(ctx, recorder).Should(matchers.HoldInvariants(options))
 	}, SpecTimeout(2*time.Minute))
 })
 
@@ -86,21 +94,34 @@ func submit(ctx context.Context, config *rest.Config, namespace string, rollBack
 	if err != nil {
 		return err
 	}
-	conf := corev1.LocalObjectReference{Name: "etl-conf"}
-	driver := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: "etl-driver", Labels: map[string]string{"spark-role": "driver"}},
-		Spec: corev1.PodSpec{
-			Volumes:    []corev1.Volume{{Name: "conf", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: conf}}}},
-			Containers: []corev1.Container{{Name: "driver", Image: "spark", VolumeMounts: []corev1.VolumeMount{{Name: "conf", MountPath: "/conf"}}}},
-		},
-	}
-	pods := client.CoreV1().Pods(namespace)
-	if _, err := pods.Create(ctx, driver, metav1.CreateOptions{}); err != nil {
+	pods, configMaps := client.CoreV1().Pods(namespace), client.CoreV1().ConfigMaps(namespace)
+
+	conf := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "etl-conf"}}
+	driver, err := pods.Create(ctx, driverMounting(conf), metav1.CreateOptions{})
+	if err != nil {
 		return err
 	}
-	_, err = client.CoreV1().ConfigMaps(namespace).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: conf.Name}}, metav1.CreateOptions{})
+
+	_, err = configMaps.Create(ctx, conf, metav1.CreateOptions{})
 	if err != nil && rollBack {
-		err = errors.Join(err, pods.Delete(ctx, driver.Name, *metav1.NewDeleteOptions(0)))
+		deleteErr := pods.Delete(ctx, driver.Name, *metav1.NewDeleteOptions(0))
+		return errors.Join(err, deleteErr)
 	}
 	return err
+}
+
+func driverMounting(conf *corev1.ConfigMap) *corev1.Pod {
+	source := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: conf.Name}}
+
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "etl-driver", Labels: map[string]string{"spark-role": "driver"}},
+		Spec: corev1.PodSpec{
+			Volumes: []corev1.Volume{{Name: "conf", VolumeSource: corev1.VolumeSource{ConfigMap: source}}},
+			Containers: []corev1.Container{{
+				Name:         "driver",
+				Image:        "spark",
+				VolumeMounts: []corev1.VolumeMount{{Name: "conf", MountPath: "/conf"}},
+			}},
+		},
+	}
 }
