@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"iter"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -64,13 +63,18 @@ func (c conf) list(key string) []string {
 
 func (c conf) boolean(key string, fallback bool) (bool, error) {
 	value, set := c[key]
-	switch value := strings.ToLower(strings.TrimSpace(value)); {
-	case !set:
+	if !set {
 		return fallback, nil
-	case value == "true" || value == "false":
-		return value == "true", nil
 	}
-	return false, fmt.Errorf("%s should be true or false, but was %q", key, value)
+
+	switch strings.ToLower(strings.TrimSpace(value)) {
+	case "true":
+		return true, nil
+	case "false":
+		return false, nil
+	default:
+		return false, fmt.Errorf("%s should be true or false, but was %q", key, value)
+	}
 }
 
 func (c conf) port(key string, fallback int32) (int32, error) {
@@ -78,12 +82,16 @@ func (c conf) port(key string, fallback int32) (int32, error) {
 	if !set {
 		return fallback, nil
 	}
+
 	port, err := strconv.ParseUint(strings.TrimSpace(value), 10, 16)
 	if err != nil {
 		return 0, fmt.Errorf("%s should be a port number, but was %q", key, value)
 	}
 	return int32(port), nil
 }
+
+// maxSize keeps a size in bytes, and the sum of two, within an int64.
+const maxSize = 1 << 62
 
 var (
 	sizePattern  = regexp.MustCompile(`^([0-9]{1,15})(b|[kmgtp]b?)?$`)
@@ -96,19 +104,27 @@ func (c conf) mebibytes(key string, fallback int64) (int64, error) {
 	if !set {
 		return fallback, nil
 	}
-	if match := sizePattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(value))); match != nil {
-		number, _ := strconv.ParseFloat(match[1], 64)
-		if size := number * bytesPerUnit[cmp.Or(match[2], "m")[0]]; size < 1<<62 {
-			return int64(size) >> 20, nil
-		}
+
+	invalid := fmt.Errorf("%s should be a whole size such as 512m or 2g, but was %q", key, value)
+	match := sizePattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(value)))
+	if match == nil {
+		return 0, invalid
 	}
-	return 0, fmt.Errorf("%s should be a whole size such as 512m or 2g, but was %q", key, value)
+
+	number, _ := strconv.ParseFloat(match[1], 64) // The pattern admits only digits.
+	unit := cmp.Or(match[2], "m")[0]
+	size := number * bytesPerUnit[unit]
+	if size >= maxSize {
+		return 0, invalid
+	}
+	return int64(size) >> 20, nil
 }
 
 // javaProperties renders c as the spark.properties that the driver reads.
 func (c conf) javaProperties() string {
 	escape := strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`, "\t", `\t`, "\f", `\f`,
 		"=", `\=`, ":", `\:`, "#", `\#`, "!", `\!`, " ", `\ `)
+
 	var out strings.Builder
 	for key, value := range c.sorted() {
 		fmt.Fprintf(&out, "%s=%s\n", escape.Replace(key), escape.Replace(value))
@@ -119,16 +135,21 @@ func (c conf) javaProperties() string {
 // loadConf layers the command line over --properties-file or, without one, over spark-defaults.conf.
 func loadConf(cmd commandLine, confDir string, log logger) (conf, error) {
 	merged := conf{}
-	if confDir != "" && (cmd.propertiesFile == "" || cmd.loadDefaults) {
-		if err := merged.load(filepath.Join(confDir, "spark-defaults.conf")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+
+	readsDefaults := cmd.propertiesFile == "" || cmd.loadDefaults
+	if readsDefaults && confDir != "" {
+		err := merged.load(filepath.Join(confDir, "spark-defaults.conf"))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}
+
 	if cmd.propertiesFile != "" {
 		if err := merged.load(cmd.propertiesFile); err != nil {
 			return nil, err
 		}
 	}
+
 	maps.Copy(merged, cmd.conf)
 	for key := range merged.sorted() {
 		if !strings.HasPrefix(key, "spark.") {
@@ -144,26 +165,21 @@ func (c conf) load(path string) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the properties file: %w", err)
 	}
+
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	file, err := loader.LoadBytes(text)
 	if err != nil {
 		return fmt.Errorf("%s is not a Java properties file: %w", path, err)
 	}
+
 	for key, value := range file.Map() {
 		c[key] = strings.Trim(value, " \t")
 	}
 	return nil
 }
 
+// maxTextFile bounds a properties file or a pod template. The API server takes no object of more than 3 MiB.
+const maxTextFile = 16 << 20
+
 // readText reads a file as UTF-8, however an editor has saved it.
-func readText(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	text, err := plain.Decode(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return text, nil
-}
+func readText(path string) ([]byte, error) { return plain.ReadFile(path, maxTextFile) }

@@ -2,7 +2,6 @@ package fakesubmit
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -11,44 +10,65 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/sparkgap/sparkgap/internal/kube"
 )
 
 // masterURL turns k8s://[scheme://]host:port into the server's URL. There is no default server.
 func masterURL(master string) (string, error) {
-	server, ok := strings.CutPrefix(master, "k8s://")
+	server, isKubernetes := strings.CutPrefix(master, "k8s://")
 	if !strings.Contains(server, "://") {
 		server = "https://" + server
 	}
-	uri, err := url.Parse(server)
-	if !ok || err != nil || uri.Hostname() == "" || uri.Scheme != "https" && uri.Scheme != "http" {
-		return "", fmt.Errorf("the master must be a Kubernetes API server, but is %q: pass --master k8s://https://HOST:PORT", master)
+
+	if !isKubernetes || !isHTTPURL(server) {
+		return "", fmt.Errorf(
+			"the master must be a Kubernetes API server, but is %q: pass --master k8s://https://HOST:PORT", master)
 	}
 	return strings.TrimSuffix(server, "/"), nil
 }
 
+func isHTTPURL(text string) bool {
+	uri, err := url.Parse(text)
+	if err != nil || uri.Hostname() == "" {
+		return false
+	}
+	return uri.Scheme == "https" || uri.Scheme == "http"
+}
+
 func newClient(app *application) (*client, error) {
 	// Spark lowers fabric8's limit to 3 unless the environment sets one.
-	const limit, timeout = "KUBERNETES_REQUEST_RETRY_BACKOFFLIMIT", "spark.kubernetes.submission.requestTimeout"
-	retries, limitErr := wholeNumber(limit, cmp.Or(app.getenv(limit), "3"))
-	millis, timeoutErr := wholeNumber(timeout, cmp.Or(app.conf[timeout], "10000"))
-	config, configErr := restConfig(app.conf, app.getenv)
-	if err := errors.Join(limitErr, timeoutErr, configErr); err != nil {
+	const limitVariable = "KUBERNETES_REQUEST_RETRY_BACKOFFLIMIT"
+	retries, err := wholeNumber(limitVariable, cmp.Or(app.getenv(limitVariable), "3"))
+	if err != nil {
 		return nil, err
 	}
+
+	const timeoutKey = "spark.kubernetes.submission.requestTimeout"
+	timeoutMillis, err := wholeNumber(timeoutKey, cmp.Or(app.conf[timeoutKey], "10000"))
+	if err != nil {
+		return nil, err
+	}
+
+	config, err := restConfig(app.conf, app.getenv)
+	if err != nil {
+		return nil, err
+	}
+
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the credentials: %w", err)
 	}
-	api := &client{
-		http: httpClient, server: config.Host, namespace: app.namespace,
-		retries: retries, backoff: 100 * time.Millisecond, timeout: time.Duration(millis) * time.Millisecond,
-	}
-	if app.order == orderCreate {
-		api.backoff = time.Second
-	}
-	return api, nil
+
+	return &client{
+		http:      httpClient,
+		server:    config.Host,
+		namespace: app.namespace,
+		retries:   retries,
+		backoff:   app.order.firstBackoff(),
+		timeout:   time.Duration(timeoutMillis) * time.Millisecond,
+	}, nil
 }
 
 func wholeNumber(name, value string) (int, error) {
@@ -65,33 +85,42 @@ func restConfig(c conf, getenv func(string) string) (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	insecure, err := c.boolean("spark.kubernetes.trust.certificates", false)
 	if err != nil {
 		return nil, err
 	}
-	files := cmp.Or(getenv("KUBECONFIG"), filepath.Join(getenv("HOME"), ".kube", "config"))
-	kubeconfig, err := (&clientcmd.ClientConfigLoadingRules{Precedence: filepath.SplitList(files)}).Load()
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
-	}
-	overrides := &clientcmd.ConfigOverrides{ClusterInfo: clientcmdapi.Cluster{
-		Server:                server,
-		InsecureSkipTLSVerify: insecure,
-	}}
+
 	auth := c.under("spark.kubernetes.authenticate.submission.")
+	cluster := clientcmdapi.Cluster{Server: server, InsecureSkipTLSVerify: insecure}
 	if !insecure {
-		overrides.ClusterInfo.CertificateAuthority = auth["caCertFile"]
+		cluster.CertificateAuthority = auth["caCertFile"]
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*kubeconfig, c["spark.kubernetes.context"], overrides, nil).ClientConfig()
+
+	files := cmp.Or(getenv("KUBECONFIG"), filepath.Join(getenv("HOME"), ".kube", "config"))
+	connection, err := kube.LoadConfig(kube.ConfigSource{
+		Search:  filepath.SplitList(files),
+		Context: c["spark.kubernetes.context"],
+		Cluster: cluster,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig %q: %w", files, err)
 	}
+
+	config := connection.Config
+	config.UserAgent = "fabric8-kubernetes-client/sparkgap-fakesubmit"
+	overrideCredentials(config, auth)
+	return config, nil
+}
+
+// overrideCredentials puts the token or the certificate that Spark's properties give in place of the kubeconfig's.
+func overrideCredentials(config *rest.Config, auth conf) {
 	if auth["oauthToken"] != "" || auth["oauthTokenFile"] != "" {
 		config.BearerToken, config.BearerTokenFile = auth["oauthToken"], auth["oauthTokenFile"]
 	}
+
 	if auth["clientCertFile"] != "" {
-		config.CertFile, config.KeyFile, config.CertData, config.KeyData = auth["clientCertFile"], auth["clientKeyFile"], nil, nil
+		config.CertFile, config.KeyFile = auth["clientCertFile"], auth["clientKeyFile"]
+		config.CertData, config.KeyData = nil, nil
 	}
-	config.UserAgent = "fabric8-kubernetes-client/sparkgap-fakesubmit"
-	return config, nil
 }

@@ -1,3 +1,5 @@
+//go:build !unit
+
 package fakesubmit_test
 
 import (
@@ -25,6 +27,7 @@ var (
 		"pod":                 podWrite,
 		"credentials":         write("secrets", "*-kubernetes-credentials"),
 		"service":             write("services", "*-driver-svc"),
+		"network-policy":      write("networkpolicies", "*-policy"),
 		"pvc":                 write("persistentvolumeclaims", "*-driver-pvc-0"),
 		"hadoop-config":       write("configmaps", "*-hadoop-config"),
 		"krb5-file":           write("configmaps", "*-krb5-file"),
@@ -48,22 +51,54 @@ func TestEachCrashPointLeavesWhatItsProxyTwinLeaves(t *testing.T) {
 	for _, step := range mounted {
 		owners = append(owners, step+"-owner")
 	}
+
 	for name, c := range map[string]struct {
 		job    job
 		writes int // accepted before the first of the steps
 		steps  []string
 	}{
-		"apply":              {job: everything(t).with("--read-back"), steps: slices.Concat([]string{"pod", "credentials", "service"}, mounted[1:], []string{"read-back"})},
-		"create":             {job: parked(t).with("--order", "create"), steps: []string{"pod", "service", "configmap"}},
-		"configmap-first":    {job: parked(t).with("--order", "configmap-first"), steps: []string{"configmap", "pod", "configmap-owner", "service"}},
-		"owners":             {job: everything(t).with("--order", "configmap-first"), writes: 8, steps: owners[:6]},
-		"waiting":            {job: job{options: conf(".driverEnv." + clusters.EnvRunFor + "=1ms")}, writes: 3, steps: []string{"wait"}},
-		"configmap rejected": {job: parked(t).under(reject(confWrite, 403)), writes: 2, steps: []string{"delete-pod"}},
-		"pod rejected":       {job: parked(t).with("--order", "configmap-first").under(reject(podWrite, 403)), writes: 1, steps: []string{"delete-pre-resource"}},
+		"apply": {
+			job:   everything(t).with("--read-back"),
+			steps: slices.Concat([]string{"pod", "credentials", "service"}, mounted[1:], []string{"read-back"}),
+		},
+		"apply-policy": {
+			job:    parked(t).with("--order", "apply-policy"),
+			writes: 2,
+			steps:  []string{"network-policy", "configmap"},
+		},
+		"create": {
+			job:   parked(t).with("--order", "create"),
+			steps: []string{"pod", "service", "configmap"},
+		},
+		"configmap-first": {
+			job:   parked(t).with("--order", "configmap-first"),
+			steps: []string{"configmap", "pod", "configmap-owner", "service"},
+		},
+		"owners": {
+			job:    everything(t).with("--order", "configmap-first"),
+			writes: 8,
+			steps:  owners[:6],
+		},
+		"waiting": {
+			job:    job{options: conf(".driverEnv." + clusters.EnvRunFor + "=1ms")},
+			writes: 3,
+			steps:  []string{"wait"},
+		},
+		"configmap rejected": {
+			job:    parked(t).under(reject(confWrite, 403)),
+			writes: 2,
+			steps:  []string{"delete-pod"},
+		},
+		"pod rejected": {
+			job:    parked(t).with("--order", "configmap-first").under(reject(podWrite, 403)),
+			writes: 1,
+			steps:  []string{"delete-pre-resource"},
+		},
 	} {
 		for _, step := range c.steps {
 			covered = append(covered, "before-"+step, "after-"+step)
 		}
+
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ns, writes := namespace(t), c.writes
@@ -73,6 +108,7 @@ func TestEachCrashPointLeavesWhatItsProxyTwinLeaves(t *testing.T) {
 					twin.Request, twin.Nth = requestOf[mounted[i]], 2
 				}
 				compareTwins(t, ns, c.job, "before-"+step, twin, writes)
+
 				if step != "read-back" && step != "wait" {
 					writes++
 				}
@@ -81,7 +117,9 @@ func TestEachCrashPointLeavesWhatItsProxyTwinLeaves(t *testing.T) {
 			}
 		})
 	}
-	NewWithT(t).Expect(covered).To(ContainElements(regexp.MustCompile(`\b(before|after)-[a-z0-9-]+`).FindAllString(fakesubmit.Usage(), -1)))
+
+	documented := regexp.MustCompile(`\b(before|after)-[a-z0-9-]+`).FindAllString(fakesubmit.Usage(), -1)
+	NewWithT(t).Expect(covered).To(ContainElements(documented))
 }
 
 func compareTwins(t *testing.T, ns string, j job, point string, twin apiproxy.Fault, writes int) {

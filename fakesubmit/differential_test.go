@@ -62,10 +62,12 @@ var configurations = []configuration{
 	}},
 }
 
-// operatorJob has the shape of the Kubeflow operator's submissions. A ConfigMap stands in for the application as the owner.
+// operatorJob has the shape of an operator's submissions. A ConfigMap stands in for the application as the owner.
 func operatorJob(t *testing.T, ns string) job {
-	owner, err := kube(t).CoreV1().ConfigMaps(ns).Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "etl"}}, metav1.CreateOptions{})
+	application := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "etl"}}
+	owner, err := kube(t).CoreV1().ConfigMaps(ns).Create(t.Context(), application, metav1.CreateOptions{})
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+
 	template := fmt.Sprintf(`
 metadata:
   annotations: {from: template}
@@ -82,12 +84,14 @@ spec:
   - {name: spark-kubernetes-driver, volumeMounts: [{name: shared, mountPath: /shared}], resources: {requests: {ephemeral-storage: 1Mi}}}
 `, owner.UID)
 	return job{resource: []string{"local:///opt/etl.jar", "--day", "1"}}.with(noWait...).with(
-		"--class", "org.example.Etl", "--jars", "local:///opt/a.jar,local:///opt/b.jar", "--files", "local:///opt/a.txt", "--proxy-user", "etl",
+		"--class", "org.example.Etl", "--jars", "local:///opt/a.jar,local:///opt/b.jar",
+		"--files", "local:///opt/a.txt", "--proxy-user", "etl",
 	).with(conf(
 		".driver.pod.name=etl-driver", ".driver.podTemplateFile="+save(t, "driver.yaml", template),
 		".driver.podTemplateContainerName=spark-kubernetes-driver",
 		".executor.podTemplateFile="+save(t, "executor.yaml", "spec:\n  containers: [{name: spark-kubernetes-executor}]\n"),
-		".driver.label.sparkoperator.k8s.io/app-name=etl", ".driver.label.sparkoperator.k8s.io/launched-by-spark-operator=true",
+		".driver.label.sparkoperator.k8s.io/app-name=etl",
+		".driver.label.sparkoperator.k8s.io/launched-by-spark-operator=true",
 		".executor.label.sparkoperator.k8s.io/app-name=etl", ".driver.annotation.app={{APP_ID}}",
 		".driver.service.label.team=etl", ".driver.service.annotation.team=etl", ".driverEnv.A=1", ".driverEnv.EMPTY=",
 		".node.selector.zone=a", ".driver.node.selector.pool=b", ".authenticate.driver.serviceAccountName=default",
@@ -139,16 +143,24 @@ func (c configuration) outcome(t *testing.T, program []string, version string, e
 	ns := namespace(t)
 	j := c.job(t, ns)
 	j.env = append(j.env, env...)
+
 	r := start(t, ns, program, j)
 	if c.during != nil {
 		c.during(r)
 	}
 	exit := r.wait()
+
 	var edits []func(object)
 	if version == spark41 {
 		edits = append(edits, withoutSpark4Changes)
 	}
-	return outcome{exit, r.requests(), r.normalise(refusal.FindString(string(r.stderr.Contents()))), r.state(edits...)}
+
+	return outcome{
+		Exit:     exit,
+		Requests: r.requests(),
+		Refusal:  r.normalise(refusal.FindString(string(r.stderr.Contents()))),
+		State:    r.state(edits...),
+	}
 }
 
 // withoutSpark4Changes removes the differences that docs/fakesubmit.md lists for Spark 4.
@@ -157,7 +169,8 @@ func withoutSpark4Changes(o object) {
 	case *corev1.Pod:
 		o.Labels["spark-version"] = "any"
 		for i, c := range o.Spec.Containers {
-			o.Spec.Containers[i].Ports = slices.DeleteFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == "spark-connect" })
+			isConnect := func(p corev1.ContainerPort) bool { return p.Name == "spark-connect" }
+			o.Spec.Containers[i].Ports = slices.DeleteFunc(c.Ports, isConnect)
 		}
 	case *corev1.Service:
 		o.Spec.Selector["spark-version"] = "any"
@@ -184,6 +197,7 @@ func TestSameAsRealSpark(t *testing.T) {
 				g.Expect(spark.Exit).To(Equal(fmt.Sprint("exit status ", c.exit)))
 				g.Expect(spark.Requests).To(ContainElement(HavePrefix("create pods")))
 				g.Expect(spark.Refusal != "").To(Equal(c.exit != 0), "a failure, and only a failure, prints the refusal")
+
 				g.Expect(c.outcome(t, fake(t, "--order", order), version)).To(BeComparableTo(spark))
 			})
 		}

@@ -22,14 +22,26 @@ type driver struct {
 // dependant is an object that the driver pod comes to own.
 type dependant struct {
 	step     string
-	resource string
+	resource apiResource
 	object   metav1.Object
 }
 
 // features are Spark's feature steps in Spark's order, which decides the order of the writes.
 var features = []func(*application, *driver) error{
-	loadTemplate, addBasics, addResources, addCredentials, addService, addSecrets, addVolumes, addCommand,
-	addHadoopConf, addKerberos, addExecutorTemplate, addLocalDirs, addSparkConf,
+	loadTemplate,
+	addBasics,
+	addResources,
+	addCredentials,
+	addService,
+	addNetworkPolicy,
+	addSecrets,
+	addVolumes,
+	addCommand,
+	addHadoopConf,
+	addKerberos,
+	addExecutorTemplate,
+	addLocalDirs,
+	addSparkConf,
 }
 
 func buildDriver(app *application) (*driver, error) {
@@ -39,21 +51,25 @@ func buildDriver(app *application) (*driver, error) {
 			return nil, err
 		}
 	}
+
 	d.pod.TypeMeta = typeMeta("Pod")
 	d.pod.Namespace = app.namespace
 	d.pod.Spec.Containers = append(d.pod.Spec.Containers, d.container)
+
 	for _, dep := range d.dependants {
 		dep.object.SetNamespace(app.namespace)
 	}
+
 	if app.order == orderCreate {
 		slices.SortStableFunc(d.dependants, byKindThenName)
 	}
 	return d, nil
 }
 
-// byKindThenName is how the fabric8 client of Spark 3.3 sorts a list of objects, so there the conf ConfigMap need not be last.
+// byKindThenName is how the fabric8 client of Spark 3.3 sorts a list of objects, so there the conf ConfigMap need
+// not be last.
 func byKindThenName(a, b dependant) int {
-	kinds := []string{"secrets", "services", "persistentvolumeclaims", "configmaps"}
+	kinds := []apiResource{secrets, services, claims, configMaps}
 	return cmp.Or(
 		cmp.Compare(slices.Index(kinds, a.resource), slices.Index(kinds, b.resource)),
 		cmp.Compare(a.object.GetName(), b.object.GetName()),
@@ -66,25 +82,40 @@ func loadTemplate(app *application, d *driver) error {
 	if app.conf[key] == "" {
 		return nil
 	}
-	text, err := readText(localPath(app.conf[key]))
-	if err == nil {
-		err = yaml.Unmarshal(text, &d.pod)
-	}
-	if err == nil && d.pod.Kind != "" && d.pod.Kind != "Pod" {
-		err = fmt.Errorf("it holds a %q, not a Pod", d.pod.Kind)
-	}
-	if err != nil {
+
+	if err := readPod(localPath(app.conf[key]), &d.pod); err != nil {
 		return fmt.Errorf("Could not load pod from template file %q (%s): %w", app.conf[key], key, err)
 	}
+
 	containers := d.pod.Spec.Containers
 	name := app.conf["spark.kubernetes.driver.podTemplateContainerName"]
-	i := slices.IndexFunc(containers, func(c corev1.Container) bool { return name == "" || c.Name == name })
-	if i < 0 && name != "" {
+	index := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == name })
+	if name != "" && index < 0 {
 		app.log.warnf("specified container %s not found on pod template, falling back to taking the first container", name)
 	}
-	if i = max(i, 0); i < len(containers) {
-		d.container = containers[i]
-		d.pod.Spec.Containers = slices.Delete(containers, i, i+1)
+	if name == "" || index < 0 {
+		index = 0
+	}
+
+	if len(containers) > 0 {
+		d.container = containers[index]
+		d.pod.Spec.Containers = slices.Delete(containers, index, index+1)
+	}
+	return nil
+}
+
+func readPod(path string, pod *corev1.Pod) error {
+	text, err := readText(path)
+	if err != nil {
+		return err
+	}
+
+	if err := yaml.Unmarshal(text, pod); err != nil {
+		return err
+	}
+
+	if pod.Kind != "" && pod.Kind != "Pod" {
+		return fmt.Errorf("it holds a %q, not a Pod", pod.Kind)
 	}
 	return nil
 }
@@ -98,23 +129,34 @@ func (d *driver) mount(mount corev1.VolumeMount, source corev1.VolumeSource) {
 	d.container.VolumeMounts = append(d.container.VolumeMounts, mount)
 }
 
+func (d *driver) addDependant(step string, resource apiResource, object metav1.Object) {
+	d.dependants = append(d.dependants, dependant{step: step, resource: resource, object: object})
+}
+
 func (d *driver) addConfigMap(step, name string, data map[string]string) {
-	d.dependants = append(d.dependants, dependant{step, "configmaps", &corev1.ConfigMap{
-		TypeMeta: typeMeta("ConfigMap"), ObjectMeta: metav1.ObjectMeta{Name: name}, Immutable: new(true), Data: data,
-	}})
+	d.addDependant(step, configMaps, &corev1.ConfigMap{
+		TypeMeta:   typeMeta("ConfigMap"),
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Immutable:  new(true),
+		Data:       data,
+	})
 }
 
 func (d *driver) addSecret(step, name string, data map[string][]byte) {
-	d.dependants = append(d.dependants, dependant{step, "secrets", &corev1.Secret{
-		TypeMeta: typeMeta("Secret"), ObjectMeta: metav1.ObjectMeta{Name: name}, Immutable: new(true), Data: data,
-	}})
+	d.addDependant(step, secrets, &corev1.Secret{
+		TypeMeta:   typeMeta("Secret"),
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Immutable:  new(true),
+		Data:       data,
+	})
 }
 
 func typeMeta(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
 
 func fromConfigMap(name string, items ...corev1.KeyToPath) corev1.VolumeSource {
 	return corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
-		LocalObjectReference: corev1.LocalObjectReference{Name: name}, Items: items,
+		LocalObjectReference: corev1.LocalObjectReference{Name: name},
+		Items:                items,
 	}}
 }
 

@@ -14,6 +14,9 @@ import (
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 )
 
+// uncaughtException starts the JVM's report of a request that failed.
+const uncaughtException = `Exception in thread "main" io.fabric8.kubernetes.client.KubernetesClientException`
+
 // Run does what spark-submit would do with args, and logs to stderr as spark-submit does. Besides spark-submit's own
 // arguments it takes those that Usage describes. It reads KUBECONFIG, SPARK_HOME, SPARK_CONF_DIR and HADOOP_CONF_DIR.
 //
@@ -31,12 +34,14 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 		_, err := fmt.Fprintf(stderr, "sparkgap submit, standing in for Spark version %s\n", cmd.order.sparkVersion())
 		return err
 	}
+
 	s, err := prepare(cmd, os.Getenv, logger{stderr})
 	if err != nil {
 		return exit.Usagef("%s", plain.Text(err.Error()))
 	}
+
 	if err := s.run(ctx); err != nil {
-		return exit.With(exit.Unexpected, fmt.Errorf("Exception in thread \"main\" io.fabric8.kubernetes.client.KubernetesClientException: %w", err))
+		return exit.With(exit.Unexpected, fmt.Errorf("%s: %w", uncaughtException, err))
 	}
 	return nil
 }
@@ -47,15 +52,21 @@ func prepare(cmd commandLine, getenv func(string) string, log logger) (*submissi
 	if err != nil {
 		return nil, err
 	}
+
 	d, err := buildDriver(app)
 	if err != nil {
 		return nil, err
 	}
+
 	api, err := newClient(app)
 	if err != nil {
 		return nil, err
 	}
+
 	s := &submission{app: app, driver: d, api: api, log: log}
 	s.steps = s.plan()
-	return s, checkReachable(cmd.crashAt, s.steps)
+	if err := checkReachable(cmd.crashAt, s.steps); err != nil {
+		return nil, err
+	}
+	return s, nil
 }

@@ -16,5 +16,7 @@ func (l logger) warnf(format string, args ...any)  { l.line("WARN", format, args
 func (l logger) errorf(format string, args ...any) { l.line("ERROR", format, args...) }
 
 func (l logger) line(level, format string, args ...any) {
-	fmt.Fprintf(l.out, "%s %s Client: %s\n", time.Now().Format("06/01/02 15:04:05"), level, plain.Line(fmt.Sprintf(format, args...)))
+	timestamp := time.Now().Format("06/01/02 15:04:05")
+	message := plain.Line(fmt.Sprintf(format, args...))
+	fmt.Fprintf(l.out, "%s %s Client: %s\n", timestamp, level, message)
 }

@@ -27,6 +27,7 @@ func prepared(t *testing.T, env map[string]string, args []string) (*submission, 
 	if err != nil {
 		return nil, err
 	}
+
 	env = overlay(map[string]string{"HOME": t.TempDir()}, env)
 	return prepare(cmd, func(name string) string { return env[name] }, logger{io.Discard})
 }
@@ -62,6 +63,7 @@ func TestOptionsEndAtTheResourceExceptAFinalCrashPoint(t *testing.T) {
 func TestBadInputNamesItsCause(t *testing.T) {
 	dir := t.TempDir()
 	set := func(pair string) []string { return minimal("--conf", pair) }
+
 	for want, args := range map[string][]string{
 		`did you mean "after-pod"`:       minimal("--crash-at", "after-pd"),
 		`unknown crash point ""`:         append(minimal(), "--crash-at="),
@@ -91,7 +93,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		"the form name:key":              set("spark.kubernetes.driver.secretKeyRef.A=b"),
 		`did you mean "hostPath"`:        set(volumesPrefix + "hostpath.a.mount.path=/a"),
 		"options.path is required":       set(volumesPrefix + "hostPath.a.mount.path=/a"),
-		"specified context: absent":      set("spark.kubernetes.context=absent"),
+		"there are no contexts":          set("spark.kubernetes.context=absent"),
 		`a "Deployment", not a Pod`:      set("spark.kubernetes.driver.podTemplateFile=" + saved(t, dir, "d.yaml", "kind: Deployment")),
 		"Could not load pod":             set("spark.kubernetes.driver.podTemplateFile=" + saved(t, dir, "e.yaml", "spec: [")),
 	} {
@@ -105,7 +107,8 @@ func TestBadInputNamesItsCause(t *testing.T) {
 func TestPropertiesAreLayeredAsSparkLayersThem(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
 	saved(t, dir, "spark-defaults.conf", "spark.a defaults\nspark.d defaults\n")
-	file := saved(t, dir, "job.conf", "\ufeffspark.a   file  \r\n# note\r\nspark.b: ${x},\\\r\n  y\r\nspark.c=file\r\nspark.app.name=file\r\nother=1\r\n")
+	file := saved(t, dir, "job.conf",
+		"\ufeffspark.a   file  \r\n# note\r\nspark.b: ${x},\\\r\n  y\r\nspark.c=file\r\nspark.app.name=file\r\nother=1\r\n")
 	env := map[string]string{"SPARK_CONF_DIR": dir}
 
 	g.Expect(mustPrepare(t, env, minimal()).app.conf).To(HaveKeyWithValue("spark.a", "defaults"))
@@ -122,17 +125,25 @@ func TestPropertiesAreLayeredAsSparkLayersThem(t *testing.T) {
 func TestStepsOfEachOrder(t *testing.T) {
 	dir := t.TempDir()
 	saved(t, dir, "core-site.xml", "<configuration/>")
+	env := map[string]string{"HADOOP_CONF_DIR": dir}
+	const withoutPolicy = "spark.kubernetes.driver.pod.excludedFeatureSteps=" +
+		"org.apache.spark.deploy.k8s.features.NetworkPolicyFeatureStep"
+
 	for options, want := range map[string]string{
 		"":                                    "pod service hadoop-config configmap wait",
 		"--read-back":                         "pod service hadoop-config configmap read-back wait",
+		"--order apply-policy":                "pod service network-policy hadoop-config configmap wait",
 		"--order create --name etl":           "pod service hadoop-config configmap wait",
 		"--order create --name zeta":          "pod service configmap hadoop-config wait",
 		"--order configmap-first --read-back": "hadoop-config configmap read-back pod hadoop-config-owner configmap-owner service wait",
+
 		"-c spark.kubernetes.submission.waitAppCompletion=false": "pod service hadoop-config configmap",
+
+		"--order apply-policy -c " + withoutPolicy: "pod service hadoop-config configmap wait",
 	} {
 		g := NewWithT(t)
 		var names []string
-		for _, step := range mustPrepare(t, map[string]string{"HADOOP_CONF_DIR": dir}, minimal(strings.Fields(options)...)).steps {
+		for _, step := range mustPrepare(t, env, minimal(strings.Fields(options)...)).steps {
 			names = append(names, step.name)
 			g.Expect(strings.Fields(Usage())).To(ContainElements(before+step.name, after+step.name))
 		}
@@ -153,26 +164,39 @@ spec:
   schedulingGates: [{name: queue}]
   containers: [{name: main, workingDir: /work}, {name: sidecar, image: s}]
 `)
-	for name, want := range map[string][]string{"": {"sidecar", "main"}, "absent": {"sidecar", "main"}, "sidecar": {"main", "sidecar"}} {
+
+	for name, want := range map[string][]string{
+		"":        {"sidecar", "main"},
+		"absent":  {"sidecar", "main"},
+		"sidecar": {"main", "sidecar"},
+	} {
 		pod := mustPrepare(t, nil, minimal("-c", "spark.kubernetes.driver.podTemplateFile=file://"+template,
 			"-c", "spark.kubernetes.driver.podTemplateContainerName="+name)).driver.pod
-		g.Expect(pod.Spec.Containers).To(HaveExactElements(HaveField("Name", want[0]), And(HaveField("Name", want[1]), HaveField("Image", "spark"))))
+
+		sparks := And(HaveField("Name", want[1]), HaveField("Image", "spark"))
+		g.Expect(pod.Spec.Containers).To(HaveExactElements(HaveField("Name", want[0]), sparks))
 		g.Expect(pod.Spec.Containers).To(ContainElement(HaveField("WorkingDir", "/work")))
 		g.Expect(pod.Finalizers).To(ConsistOf("example.com/keep"))
 		g.Expect(pod.OwnerReferences).To(ConsistOf(HaveField("Kind", "SparkApplication")))
 		g.Expect(pod.Labels).To(And(HaveKeyWithValue("team", "etl"), HaveKeyWithValue("spark-role", "driver")))
-		g.Expect(pod.Spec).To(And(HaveField("NodeName", "node-1"), HaveField("SchedulingGates", HaveLen(1)), HaveField("RestartPolicy", corev1.RestartPolicyNever)))
+		g.Expect(pod.Spec).To(And(
+			HaveField("NodeName", "node-1"),
+			HaveField("SchedulingGates", HaveLen(1)),
+			HaveField("RestartPolicy", corev1.RestartPolicyNever),
+		))
 	}
 }
 
 func TestAnyApplicationNameGivesValidNamesAndProperties(t *testing.T) {
 	g, dir, random := NewWithT(t), t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	alphabet := []rune("aZ9-_. é=:#\\\n\x1b")
+
 	for range 200 {
 		name := make([]rune, random.IntN(90))
 		for i := range name {
 			name[i] = alphabet[random.IntN(len(alphabet))]
 		}
+
 		s := mustPrepare(t, map[string]string{"HOME": dir}, minimal("--name", string(name)+"!"))
 		g.Expect(validation.IsDNS1123Subdomain(s.driver.pod.Name)).To(BeEmpty(), "%q", string(name))
 		g.Expect(validation.IsValidLabelValue(s.driver.pod.Labels["spark-app-name"])).To(BeEmpty(), "%q", string(name))
@@ -199,15 +223,23 @@ contexts: [{name: a, context: {cluster: c, user: a}}, {name: b, context: {cluste
 `)
 	const auth = "spark.kubernetes.authenticate.submission."
 	ca := saved(t, dir, "ca.crt", "ca")
+
 	for _, c := range []struct {
 		conf conf
 		want OmegaMatcher
 	}{
-		{nil, And(HaveField("Host", "https://127.0.0.1:1"), HaveField("BearerToken", "first"), HaveField("CAData", []byte("ca")))},
+		{
+			nil,
+			And(HaveField("Host", "https://127.0.0.1:1"), HaveField("BearerToken", "first"), HaveField("CAData", []byte("ca"))),
+		},
 		{conf{"spark.kubernetes.context": "b"}, HaveField("BearerToken", "second")},
-		{conf{auth + "oauthToken": "third", auth + "caCertFile": ca}, And(HaveField("BearerToken", "third"), HaveField("CAFile", ca), HaveField("CAData", BeEmpty()))},
+		{
+			conf{auth + "oauthToken": "third", auth + "caCertFile": ca},
+			And(HaveField("BearerToken", "third"), HaveField("CAFile", ca), HaveField("CAData", BeEmpty())),
+		},
 		{conf{"spark.kubernetes.trust.certificates": "true"}, And(HaveField("Insecure", true), HaveField("CAData", BeEmpty()))},
 	} {
-		g.Expect(restConfig(overlay(c.conf, conf{"spark.master": "k8s://127.0.0.1:1"}), func(string) string { return kubeconfig })).To(c.want)
+		properties := overlay(c.conf, conf{"spark.master": "k8s://127.0.0.1:1"})
+		g.Expect(restConfig(properties, func(string) string { return kubeconfig })).To(c.want)
 	}
 }

@@ -1,3 +1,5 @@
+//go:build !unit
+
 package fakesubmit_test
 
 import (
@@ -21,15 +23,26 @@ type object interface {
 
 // list reads, from the API server itself, every object of a kind that a submitter makes.
 func (r *trial) list() []object {
+	g, client := NewWithT(r.t), kube(r.t).CoreV1().RESTClient()
+
 	var objects []object
-	client := kube(r.t).CoreV1().RESTClient()
-	for _, resource := range []string{"pods", "services", "configmaps", "secrets", "persistentvolumeclaims"} {
-		list, err := client.Get().UseProtobufAsDefault().Namespace(r.namespace).Resource(resource).Do(r.t.Context()).Get()
-		NewWithT(r.t).Expect(err).NotTo(HaveOccurred())
-		NewWithT(r.t).Expect(meta.EachListItem(list, func(item runtime.Object) error {
+	for _, path := range []string{
+		"/api/v1/namespaces/%s/pods",
+		"/api/v1/namespaces/%s/services",
+		"/api/v1/namespaces/%s/configmaps",
+		"/api/v1/namespaces/%s/secrets",
+		"/api/v1/namespaces/%s/persistentvolumeclaims",
+		"/apis/networking.k8s.io/v1/namespaces/%s/networkpolicies",
+	} {
+		request := client.Get().UseProtobufAsDefault().AbsPath(fmt.Sprintf(path, r.namespace))
+		list, err := request.Do(r.t.Context()).Get()
+		g.Expect(err).NotTo(HaveOccurred())
+
+		items, err := meta.ExtractList(list)
+		g.Expect(err).NotTo(HaveOccurred())
+		for _, item := range items {
 			objects = append(objects, item.(object))
-			return nil
-		})).To(Succeed())
+		}
 	}
 	return objects
 }
@@ -37,7 +50,8 @@ func (r *trial) list() []object {
 // left returns the objects that have appeared since the trial began.
 func (r *trial) left() []object {
 	return slices.DeleteFunc(r.list(), func(o object) bool {
-		return o.GetName() == "kube-root-ca.crt" || slices.ContainsFunc(r.earlier, func(e object) bool { return e.GetUID() == o.GetUID() })
+		existed := slices.ContainsFunc(r.earlier, func(earlier object) bool { return earlier.GetUID() == o.GetUID() })
+		return existed || o.GetName() == "kube-root-ca.crt"
 	})
 }
 
@@ -55,6 +69,7 @@ func (r *trial) summary() []string {
 		}
 		lines = append(lines, line)
 	}
+
 	slices.Sort(lines)
 	return lines
 }
@@ -65,16 +80,19 @@ func (r *trial) state(edits ...func(object)) string {
 	for _, o := range r.list() {
 		uids = append(uids, string(o.GetUID()), "uid-of-"+o.GetName())
 	}
+
 	for _, o := range r.left() {
 		deleted := o.GetDeletionTimestamp() != nil
 		for _, edit := range append(edits, stabilise) {
 			edit(o)
 		}
+
 		text, err := yaml.Marshal(o)
 		NewWithT(r.t).Expect(err).NotTo(HaveOccurred())
 		document := fmt.Sprintf("# %T %s deleted=%t\n%s", o, o.GetName(), deleted, text)
 		documents = append(documents, r.normalise(strings.NewReplacer(uids...).Replace(document)))
 	}
+
 	slices.Sort(documents)
 	return strings.Join(documents, "---\n")
 }
@@ -85,6 +103,7 @@ func stabilise(o object) {
 	o.SetManagedFields(nil)
 	o.SetCreationTimestamp(metav1.Time{})
 	o.SetDeletionTimestamp(nil)
+
 	switch o := o.(type) {
 	case *corev1.Pod:
 		o.Status, o.Spec.NodeName = corev1.PodStatus{}, ""

@@ -12,24 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// order says which objects precede the pod, and how objects are written.
-type order string
-
-const (
-	orderCreate         order = "create"          // Spark 3.3
-	orderApply          order = "apply"           // Spark 3.5 and 4
-	orderConfigMapFirst order = "configmap-first" // proposed for SPARK-38079
-)
-
-var orders = []order{orderCreate, orderApply, orderConfigMapFirst}
-
-func (o order) sparkVersion() string {
-	if o == orderCreate {
-		return "3.3.1"
-	}
-	return "3.5.3"
-}
-
 // readBackRewrites is how often --read-back writes a missing ConfigMap again before it fails the submission.
 const readBackRewrites = 3
 
@@ -53,59 +35,82 @@ type submission struct {
 // plan lists the steps: pre-resources, the pod, the pre-resources again with their owner, post-resources, the wait.
 func (s *submission) plan() []step {
 	var pre, post []dependant
-	var deletePre, steps []step
 	for _, dep := range s.driver.dependants {
-		if s.app.order != orderConfigMapFirst || dep.step == stepService {
+		isMounted := dep.resource != services
+		if s.app.order == orderConfigMapFirst && isMounted {
+			pre = append(pre, dep)
+		} else {
 			post = append(post, dep)
-			continue
 		}
-		pre = append(pre, dep)
-		deletePre = append(deletePre, s.delete(stepDeletePre, dep.resource, dep.object.GetName()))
 	}
-	deletePod := []step{s.delete(stepDeletePod, "pods", s.driver.pod.Name)}
 
-	write := func(deps []dependant, suffix string, cleanUp []step) {
-		for _, dep := range deps {
-			steps = append(steps, step{dep.step + suffix, func(ctx context.Context) error { return s.write(ctx, dep) }, cleanUp})
-			if s.app.readBack && dep.step+suffix == stepConfigMap {
-				steps = append(steps, step{stepReadBack, func(ctx context.Context) error { return s.readBack(ctx, dep) }, cleanUp})
-			}
-		}
+	deletePod := []step{s.deleteStep(stepDeletePod, pods, s.driver.pod.Name)}
+	var deletePre []step
+	for _, dep := range pre {
+		deletePre = append(deletePre, s.deleteStep(stepDeletePre, dep.resource, dep.object.GetName()))
 	}
-	write(pre, "", deletePre)
-	steps = append(steps, step{stepPod, s.createPod, deletePre})
-	write(pre, ownerSuffix, slices.Concat(deletePod, deletePre))
-	write(post, "", deletePod)
+
+	steps := slices.Concat(
+		s.writeSteps(pre, "", deletePre),
+		[]step{{name: stepPod, do: s.createPod, cleanUp: deletePre}},
+		s.writeSteps(pre, ownerSuffix, slices.Concat(deletePod, deletePre)),
+		s.writeSteps(post, "", deletePod),
+	)
+
 	if s.app.wait {
 		steps = append(steps, step{name: stepWait, do: s.awaitCompletion})
 	}
 	return steps
 }
 
+// writeSteps returns a step for each object, whose name ends with the suffix, and the read-back if one is asked for.
+func (s *submission) writeSteps(deps []dependant, suffix string, cleanUp []step) []step {
+	var steps []step
+	for _, dep := range deps {
+		name := dep.step + suffix
+		write := func(ctx context.Context) error { return s.write(ctx, dep) }
+		steps = append(steps, step{name: name, do: write, cleanUp: cleanUp})
+
+		if s.app.readBack && name == stepConfigMap {
+			readBack := func(ctx context.Context) error { return s.readBack(ctx, dep) }
+			steps = append(steps, step{name: stepReadBack, do: readBack, cleanUp: cleanUp})
+		}
+	}
+	return steps
+}
+
+func (s *submission) deleteStep(stepName string, resource apiResource, name string) step {
+	return step{name: stepName, do: func(ctx context.Context) error { return s.api.delete(ctx, resource, name) }}
+}
+
 // run installs no signal handler: like Spark, it cleans up after an error and after nothing else.
 func (s *submission) run(ctx context.Context) error {
 	for _, step := range s.steps {
-		err := s.take(ctx, step)
-		if err == nil {
-			continue
+		if err := s.take(ctx, step); err != nil {
+			return s.cleanUpAfter(ctx, step, err)
 		}
-		for _, undo := range step.cleanUp {
-			if undoErr := s.take(ctx, undo); undoErr != nil {
-				// Spark reports only the second failure.
-				s.log.errorf("Step %s failed, and so did its clean-up: %v", step.name, err)
-				return undoErr
-			}
-		}
-		return err
 	}
+
 	if !s.app.wait {
 		s.log.infof("Deployed Spark application %s into Kubernetes", s.describe())
 	}
 	return nil
 }
 
+// cleanUpAfter returns the error to report. If the clean-up fails too, Spark reports only that second failure.
+func (s *submission) cleanUpAfter(ctx context.Context, failed step, cause error) error {
+	for _, undo := range failed.cleanUp {
+		if err := s.take(ctx, undo); err != nil {
+			s.log.errorf("Step %s failed, and so did its clean-up: %v", failed.name, cause)
+			return err
+		}
+	}
+	return cause
+}
+
 func (s *submission) describe() string {
-	return fmt.Sprintf("%s with application ID %s and submission ID %s:%s", s.app.name, s.app.id, s.app.namespace, s.driver.pod.Name)
+	return fmt.Sprintf("%s with application ID %s and submission ID %s:%s",
+		s.app.name, s.app.id, s.app.namespace, s.driver.pod.Name)
 }
 
 // take runs a step between its two crash points. The second is reached whether or not the step succeeded.
@@ -121,28 +126,41 @@ func (s *submission) crashIfAt(point string) {
 		return
 	}
 	s.log.warnf("Crashing at %s", point)
-	self, err := os.FindProcess(os.Getpid())
-	if err == nil {
-		err = self.Kill()
-	}
-	if err != nil {
+
+	if err := killSelf(); err != nil {
 		panic(fmt.Sprintf("cannot crash at %s: %v", point, err))
 	}
-	select {} // the signal is on its way, and no further request may overtake it
+	select {} // The signal is on its way, and no further request may overtake it.
+}
+
+func killSelf() error {
+	self, err := os.FindProcess(os.Getpid())
+	if err != nil {
+		return err
+	}
+	return self.Kill()
 }
 
 func (s *submission) createPod(ctx context.Context) error {
 	var created corev1.Pod
-	if err := s.api.call(ctx, request{method: http.MethodPost, resource: "pods", body: &s.driver.pod}, &created); err != nil {
+	if err := s.api.create(ctx, pods, &s.driver.pod, &created); err != nil {
 		s.log.errorf(`Please check "kubectl auth can-i create pod" first. It should be yes.`)
 		return err
 	}
-	s.owner = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: created.Name, UID: created.UID, Controller: new(true)}}
+
+	s.owner = []metav1.OwnerReference{{
+		APIVersion: "v1",
+		Kind:       "Pod",
+		Name:       created.Name,
+		UID:        created.UID,
+		Controller: new(true),
+	}}
 	return nil
 }
 
 func (s *submission) write(ctx context.Context, dep dependant) error {
 	dep.object.SetOwnerReferences(s.owner)
+
 	if s.app.order == orderCreate {
 		return s.api.createOrReplace(ctx, dep.resource, dep.object)
 	}
@@ -153,10 +171,11 @@ func (s *submission) write(ctx context.Context, dep dependant) error {
 func (s *submission) readBack(ctx context.Context, dep dependant) error {
 	name := dep.object.GetName()
 	for rewrites := 0; ; rewrites++ {
-		err := s.api.call(ctx, request{method: http.MethodGet, resource: dep.resource, name: name}, nil)
+		err := s.api.get(ctx, dep.resource, name, nil)
 		if statusCode(err) != http.StatusNotFound || rewrites == readBackRewrites {
 			return err
 		}
+
 		s.log.warnf("ConfigMap %s is missing although its write succeeded; writing it again", name)
 		if err := s.write(ctx, dep); err != nil {
 			return err
@@ -164,12 +183,12 @@ func (s *submission) readBack(ctx context.Context, dep dependant) error {
 	}
 }
 
-func (s *submission) delete(stepName, resource, name string) step {
-	return step{name: stepName, do: func(ctx context.Context) error { return s.api.delete(ctx, resource, name) }}
-}
-
 // checkReachable refuses a crash point that this submission does not have: it would pass for a crash that did no harm.
 func checkReachable(point string, steps []step) error {
+	if point == "" {
+		return nil
+	}
+
 	var names, cleanUps []string
 	for _, step := range steps {
 		names = append(names, step.name)
@@ -177,9 +196,11 @@ func checkReachable(point string, steps []step) error {
 			cleanUps = append(cleanUps, undo.name)
 		}
 	}
+
 	_, name, _ := strings.Cut(point, "-")
-	if point == "" || slices.Contains(names, name) || slices.Contains(cleanUps, name) {
+	if slices.Contains(names, name) || slices.Contains(cleanUps, name) {
 		return nil
 	}
-	return fmt.Errorf("this submission never reaches crash point %q: its steps are %s", point, strings.Join(slices.Compact(names), ", "))
+	return fmt.Errorf("this submission never reaches crash point %q: its steps are %s",
+		point, strings.Join(slices.Compact(names), ", "))
 }

@@ -1,3 +1,5 @@
+//go:build !unit
+
 package fakesubmit_test
 
 import (
@@ -17,10 +19,9 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
+	internalkube "github.com/sparkgap/sparkgap/internal/kube"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 )
 
@@ -82,12 +83,16 @@ spec: {schedulingGates: [{name: parked}], containers: [{name: main}]}
 // everything is a parked job that has an object for every step.
 func everything(t *testing.T) job {
 	const claim = ".driver.volumes.persistentVolumeClaim.data."
+	const executor = "apiVersion: v1\nkind: Pod\nspec: {containers: [{name: main}]}\n"
+
 	j := parked(t).with("--principal", "etl@EXAMPLE.COM", "--keytab", save(t, "etl.keytab", "\x05\x02")).with(conf(
 		".authenticate.driver.oauthToken=not-a-token",
-		claim+"mount.path=/data", claim+"options.claimName=OnDemand", claim+"options.storageClass=slow", claim+"options.sizeLimit=1Gi",
+		claim+"mount.path=/data", claim+"options.claimName=OnDemand",
+		claim+"options.storageClass=slow", claim+"options.sizeLimit=1Gi",
 		".kerberos.krb5.path="+save(t, "krb5.conf", "[libdefaults]\n"),
-		".executor.podTemplateFile="+save(t, "executor.yaml", "apiVersion: v1\nkind: Pod\nspec: {containers: [{name: main}]}\n"),
+		".executor.podTemplateFile="+save(t, "executor.yaml", executor),
 	)...)
+
 	j.env = []string{"HADOOP_CONF_DIR=" + filepath.Dir(save(t, "core-site.xml", "<configuration/>\n"))}
 	return j
 }
@@ -116,9 +121,11 @@ type trial struct {
 func start(t *testing.T, namespace string, program []string, j job) *trial {
 	t.Helper()
 	g, cluster, home := NewWithT(t), testenv.Cluster(t), t.TempDir()
+
 	proxy, err := apiproxy.Start(cluster.Config(), apiproxy.Options{Namespace: namespace})
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { _ = proxy.Close() })
+
 	r := &trial{t: t, namespace: namespace, proxy: proxy, stderr: gbytes.NewBuffer(), exited: make(chan struct{})}
 	r.earlier = r.list()
 
@@ -131,17 +138,14 @@ func start(t *testing.T, namespace string, program []string, j job) *trial {
 			r.kill()
 		}
 	}})
+
 	for i, fault := range j.faults {
 		fault.Name, fault.Request.Actor = fmt.Sprint("fault-", i), actor
 		g.Expect(proxy.Inject(fault)).Error().NotTo(HaveOccurred())
 	}
-	kubeconfig := filepath.Join(home, "kubeconfig")
-	g.Expect(clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{actor: {Server: config.Host, CertificateAuthorityData: config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{actor: {Token: config.BearerToken}},
-		Contexts:       map[string]*clientcmdapi.Context{actor: {Cluster: actor, AuthInfo: actor}},
-		CurrentContext: actor,
-	}, kubeconfig)).To(Succeed())
+
+	kubeconfig, err := internalkube.Kubeconfig(config, "")
+	g.Expect(err).NotTo(HaveOccurred())
 
 	if j.resource == nil {
 		j = j.with("--class", "org.example.Etl")
@@ -152,10 +156,16 @@ func start(t *testing.T, namespace string, program []string, j job) *trial {
 		conf(".namespace="+namespace, ".container.image="+cluster.Info().Image, ".driver.request.cores=10m"),
 		j.options, j.resource)...)
 	r.cmd.Env = append([]string{
-		"PATH=" + os.Getenv("PATH"), "JAVA_HOME=" + os.Getenv("JAVA_HOME"), "HOME=" + home, "KUBECONFIG=" + kubeconfig,
-		"SPARK_CONF_DIR=" + filepath.Join(home, "conf"), "SPARK_LOCAL_IP=127.0.0.1", "KUBERNETES_AUTH_TRYSERVICEACCOUNT=false",
+		"PATH=" + os.Getenv("PATH"),
+		"JAVA_HOME=" + os.Getenv("JAVA_HOME"),
+		"HOME=" + home,
+		"KUBECONFIG=" + save(t, "kubeconfig", string(kubeconfig)),
+		"SPARK_CONF_DIR=" + filepath.Join(home, "conf"),
+		"SPARK_LOCAL_IP=127.0.0.1",
+		"KUBERNETES_AUTH_TRYSERVICEACCOUNT=false",
 	}, j.env...)
 	r.cmd.Dir, r.cmd.Stderr = home, r.stderr
+
 	g.Expect(r.cmd.Start()).To(Succeed())
 	close(started)
 	go func() {

@@ -11,20 +11,21 @@ const (
 	before = "before-"
 	after  = "after-"
 
-	stepPod         = "pod"
-	stepCredentials = "credentials"
-	stepService     = "service"
-	stepClaim       = "pvc"
-	stepHadoop      = "hadoop-config"
-	stepKrb5        = "krb5-file"
-	stepKeytab      = "keytab"
-	stepPodspec     = "podspec"
-	stepConfigMap   = "configmap"
-	stepReadBack    = "read-back"
-	stepWait        = "wait"
-	stepDeletePod   = "delete-pod"
-	stepDeletePre   = "delete-pre-resource"
-	ownerSuffix     = "-owner"
+	stepPod           = "pod"
+	stepCredentials   = "credentials"
+	stepService       = "service"
+	stepNetworkPolicy = "network-policy"
+	stepClaim         = "pvc"
+	stepHadoop        = "hadoop-config"
+	stepKrb5          = "krb5-file"
+	stepKeytab        = "keytab"
+	stepPodspec       = "podspec"
+	stepConfigMap     = "configmap"
+	stepReadBack      = "read-back"
+	stepWait          = "wait"
+	stepDeletePod     = "delete-pod"
+	stepDeletePre     = "delete-pre-resource"
+	ownerSuffix       = "-owner"
 )
 
 type stepDescription struct{ name, text string }
@@ -34,6 +35,7 @@ func allSteps() []stepDescription {
 		{stepPod, "the driver pod"},
 		{stepCredentials, "the Secret with the driver's credentials, if any"},
 		{stepService, "the headless Service"},
+		{stepNetworkPolicy, "the executors' NetworkPolicy, with apply-policy"},
 		{stepClaim, "the first on-demand claim, if any"},
 		{stepHadoop, "the ConfigMap of HADOOP_CONF_DIR, if set"},
 		{stepKrb5, "the ConfigMap with krb5.conf, if any"},
@@ -45,8 +47,10 @@ func allSteps() []stepDescription {
 		{stepDeletePod, "clean-up after a failed write"},
 		{stepDeletePre, "clean-up, with configmap-first"},
 	}
-	for _, mounted := range []string{stepCredentials, stepClaim, stepHadoop, stepKrb5, stepKeytab, stepPodspec, stepConfigMap} {
-		steps = append(steps, stepDescription{mounted + ownerSuffix, "its owner reference, with configmap-first"})
+
+	mounted := []string{stepCredentials, stepClaim, stepHadoop, stepKrb5, stepKeytab, stepPodspec, stepConfigMap}
+	for _, name := range mounted {
+		steps = append(steps, stepDescription{name + ownerSuffix, "its owner reference, with configmap-first"})
 	}
 	return steps
 }
@@ -59,10 +63,7 @@ func crashPoints() []string {
 	return points
 }
 
-// Usage describes the arguments of Run and lists the crash points.
-func Usage() string {
-	var out strings.Builder
-	out.WriteString(`Send the requests that spark-submit sends in Kubernetes cluster mode, without a JVM, and crash between any two.
+const usageText = `Send the requests that spark-submit sends in Kubernetes cluster mode, without a JVM, and crash between any two.
 The server comes from --master; credentials and the CA come from $KUBECONFIG.
 
 Usage:
@@ -75,16 +76,24 @@ Examples:
 
 Flags:
       --crash-at POINT   SIGKILL this process at POINT
-      --order ORDER      create (Spark 3.3), apply (Spark 3.5 and 4) or configmap-first (proposed) (default apply)
+      --order ORDER      create (Spark 3.3), apply (3.5 to 4.1), apply-policy (4.2) or configmap-first (proposed)
+                         (default apply)
       --read-back        read the conf ConfigMap back, and write it again if it is missing (proposed in SPARK-44050)
   -h, --help             help for submit
 
 Crash points:
-`)
+`
+
+// Usage describes the arguments of Run and lists the crash points.
+func Usage() string {
+	var out strings.Builder
+	out.WriteString(usageText)
+
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, step := range allSteps() {
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", before+step.name, after+step.name, step.text)
 	}
 	_ = table.Flush() // a strings.Builder never fails
+
 	return out.String()
 }

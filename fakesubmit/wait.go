@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/url"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,19 +18,24 @@ const reconnectInterval = time.Second
 // an error; after that it reconnects for ever, as fabric8 does.
 func (s *submission) awaitCompletion(ctx context.Context) error {
 	s.log.infof("Waiting for application %s to finish...", s.describe())
+
 	w := podWatcher{api: s.api, log: s.log, name: s.driver.pod.Name}
 	done, err := w.follow(ctx)
 	if err != nil {
 		return err
 	}
+
 	for !done {
 		if err := pause(ctx, reconnectInterval); err != nil {
 			return err
 		}
-		if done, err = w.follow(ctx); err != nil {
+
+		done, err = w.follow(ctx)
+		if err != nil {
 			s.log.warnf("Cannot watch the driver, trying again: %v", err)
 		}
 	}
+
 	s.log.infof("Application %s finished", s.describe())
 	return nil
 }
@@ -45,52 +49,63 @@ type podWatcher struct {
 
 // follow starts a watch, reads the pod in case it ended before that, and then follows the watch while it lasts.
 func (w *podWatcher) follow(ctx context.Context) (done bool, err error) {
-	query := url.Values{"fieldSelector": {"metadata.name=" + w.name}, "allowWatchBookmarks": {"true"}, "watch": {"true"}}
-	var stream io.ReadCloser
-	if err := w.api.retry(ctx, func() (err error) {
-		stream, err = w.api.open(ctx, request{method: http.MethodGet, resource: "pods", query: query})
-		return err
-	}); err != nil {
+	stream, err := w.api.watch(ctx, pods, w.name)
+	if err != nil {
 		return false, err
 	}
 	defer stream.Close()
 
 	var pod corev1.Pod
-	switch err := w.api.call(ctx, request{method: http.MethodGet, resource: "pods", name: w.name}, &pod); {
-	case statusCode(err) == http.StatusNotFound:
-		return w.ended(watch.Deleted, &pod), nil
-	case err != nil:
+	err = w.api.get(ctx, pods, w.name, &pod)
+	if statusCode(err) == http.StatusNotFound {
+		return w.observe(watch.Deleted, &pod), nil
+	}
+	if err != nil {
 		return false, err
-	case w.ended(watch.Modified, &pod):
+	}
+	if w.observe(watch.Modified, &pod) {
 		return true, nil
 	}
-	for events := json.NewDecoder(stream); ; {
+
+	return w.consume(stream), nil
+}
+
+// consume reads events until the driver is done or the watch breaks, and reports whether the driver is done.
+func (w *podWatcher) consume(stream io.Reader) (done bool) {
+	events := json.NewDecoder(stream)
+	for {
 		var event struct {
 			Type   watch.EventType
 			Object corev1.Pod
 		}
-		if events.Decode(&event) != nil || event.Type == watch.Error {
-			return false, nil
+		if err := events.Decode(&event); err != nil || event.Type == watch.Error {
+			return false
 		}
-		if event.Type != watch.Bookmark && w.ended(event.Type, &event.Object) {
-			return true, nil
+
+		if event.Type != watch.Bookmark && w.observe(event.Type, &event.Object) {
+			return true
 		}
 	}
 }
 
-func (w *podWatcher) ended(event watch.EventType, pod *corev1.Pod) bool {
+// observe logs a change of the pod as Spark does, and reports whether the driver is done.
+func (w *podWatcher) observe(event watch.EventType, pod *corev1.Pod) (done bool) {
 	if event == watch.Deleted {
 		w.log.infof("Driver pod %s was deleted", w.name)
 		return true
 	}
+
 	if pod.Status.Phase != w.phase {
 		w.phase = pod.Status.Phase
 		w.log.infof("State changed, new state: pod name: %s, phase: %s", w.name, cmp.Or(w.phase, "unknown"))
 	}
+
 	for _, container := range pod.Status.ContainerStatuses {
 		if end := container.State.Terminated; end != nil {
-			w.log.infof("container name: %s, exit code: %d, termination reason: %s", container.Name, end.ExitCode, end.Reason)
+			w.log.infof("container name: %s, exit code: %d, termination reason: %s",
+				container.Name, end.ExitCode, end.Reason)
 		}
 	}
+
 	return w.phase == corev1.PodSucceeded || w.phase == corev1.PodFailed
 }
