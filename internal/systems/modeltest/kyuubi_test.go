@@ -18,7 +18,7 @@ import (
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
-const kyuubiDriver = "kyuubi-etl-b1-driver"
+const kyuubiDriver = "kyuubi-spark-b1-driver"
 
 // installSparkSubmit makes the working directory a SPARK_HOME whose spark-submit is fakesubmit.
 func (b *bench) installSparkSubmit() {
@@ -73,6 +73,12 @@ func (b *bench) crashKyuubi(image string) {
 	b.holdConfigMaps.Store(false)
 }
 
+// recoveredAs returns the states of a batch that crashKyuubi left, and that a restarted server brings to an end.
+func recoveredAs(end string) []string {
+	beforeCrash := []string{"PENDING", "RUNNING"}
+	return append(beforeCrash, "RUNNING", "PENDING", "RUNNING", end)
+}
+
 // awaitEvent waits until the namespace has an event with that reason.
 func (b *bench) awaitEvent(reason string) {
 	events := func() (*corev1.EventList, error) {
@@ -125,7 +131,7 @@ func TestKyuubisSweeperFindsAStrandedDriverAfterARestart(t *testing.T) {
 
 	b.startKyuubi(image, "--sweeper", "--sweeper-interval=200ms", "--sweeper-threshold=2")
 
-	b.Eventually(b.batchStates).Should(HaveExactElements("PENDING", "RUNNING", "RUNNING", "ERROR"))
+	b.Eventually(b.batchStates).Should(Equal(recoveredAs("ERROR")))
 	b.Eventually(b.pods).Should(BeEmpty())
 }
 
@@ -137,7 +143,7 @@ func TestKyuubiCallsABatchFinishedWhoseDriverWasDeletedWhileItWasDown(t *testing
 
 	b.startKyuubi(image, "--submit-timeout=1s")
 
-	b.Eventually(b.batchStates).Should(HaveExactElements("PENDING", "RUNNING", "RUNNING", "FINISHED"))
+	b.Eventually(b.batchStates).Should(Equal(recoveredAs("FINISHED")))
 	b.Expect(b.pods()).To(BeEmpty())
 }
 

@@ -40,7 +40,7 @@ func (b *batch) run(ctx context.Context) error {
 
 	if b.InformAtStart {
 		if err := b.apps.startInformer(ctx); err != nil {
-			return err
+			b.Log.Warn("cannot list pods", "error", err)
 		}
 	}
 
@@ -49,17 +49,40 @@ func (b *batch) run(ctx context.Context) error {
 		return nil
 	}
 
+	start := b.start
+	if b.stored.State == batchRunning {
+		start = b.resume
+	}
+	if err := start(ctx); err != nil {
+		return err
+	}
+
+	return b.monitor(ctx)
+}
+
+// start submits a pending batch, unless it has a driver from before a restart.
+func (b *batch) start(ctx context.Context) error {
+	if err := b.poll(ctx); err != nil {
+		return err
+	}
+	if b.app.found() {
+		return nil
+	}
+
+	return b.submit(ctx)
+}
+
+// resume recovers a running batch, which is never submitted again. It is PENDING until it has looked for its driver,
+// but only in memory.
+func (b *batch) resume(ctx context.Context) error {
+	if err := b.publish(ctx, batchPending, "recovering"); err != nil {
+		return err
+	}
 	if err := b.poll(ctx); err != nil {
 		return err
 	}
 
-	if needsSubmit(b.stored.State, b.app) {
-		if err := b.submit(ctx); err != nil {
-			return err
-		}
-	}
-
-	return b.monitor(ctx)
+	return b.publish(ctx, batchRunning, b.app.describe())
 }
 
 // open accepts the batch, or reads it back after a restart, and publishes its state.

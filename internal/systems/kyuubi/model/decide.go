@@ -1,10 +1,13 @@
 package model
 
 import (
+	"errors"
+	"net/http"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/verify/history"
@@ -95,10 +98,15 @@ func phaseState(phase corev1.PodPhase) appState {
 	}
 }
 
+// startingReasons are the only reasons for which a container may wait. Even ErrImagePull, which can pass, is a failure.
+var startingReasons = []string{"", "ContainerCreating", "PodInitializing"}
+
 func containerState(state corev1.ContainerState) appState {
 	switch {
-	case state.Waiting != nil:
+	case state.Waiting != nil && slices.Contains(startingReasons, state.Waiting.Reason):
 		return appPending
+	case state.Waiting != nil:
+		return appFailed
 	case state.Running != nil:
 		return appRunning
 	case state.Terminated == nil:
@@ -119,9 +127,15 @@ func absentState(sinceSubmit, submitTimeout time.Duration) appState {
 	return appUnknown
 }
 
-// needsSubmit tells whether a batch that is new or recovered runs spark-submit.
-func needsSubmit(stored batchState, current app) bool {
-	return stored == batchPending && !current.found()
+// isRetried tells whether Kyuubi's client, fabric8, sends a request again after this error.
+func isRetried(err error) bool {
+	refusal, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered {
+		return true
+	}
+
+	code := refusal.Status().Code
+	return code == http.StatusTooManyRequests || code >= http.StatusInternalServerError
 }
 
 // monitored is the state of a submitted batch. NOT_FOUND has ended and is no failure, so 1.10.3 calls it FINISHED.
@@ -146,6 +160,12 @@ func (k CleanupKind) deletes(state appState) bool {
 	default:
 		return false
 	}
+}
+
+// firstSweep is the time from the server's start to its first sweep. Upstream fixes it at a minute. The model sweeps
+// sooner if the interval is shorter, so that a scenario need not wait that long.
+func firstSweep(interval time.Duration) time.Duration {
+	return min(interval, time.Minute)
 }
 
 // sweepable returns the pods that the sweeper visits: those of the pending applications in memory.

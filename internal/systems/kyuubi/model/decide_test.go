@@ -1,6 +1,7 @@
 package model
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,12 +10,14 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
 func TestPodState(t *testing.T) {
-	waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{}}
+	waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}}
+	pullFailed := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}
 	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
 	exited := func(code int32) corev1.ContainerState {
 		return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}}
@@ -27,6 +30,7 @@ func TestPodState(t *testing.T) {
 		byPod, byContainer appState
 	}{
 		"stranded":                {corev1.PodPending, waiting, false, appPending, appPending},
+		"its pull failed":         {corev1.PodPending, pullFailed, false, appPending, appFailed},
 		"running":                 {corev1.PodRunning, running, false, appRunning, appRunning},
 		"failed, still waiting":   {corev1.PodFailed, waiting, false, appFailed, appFailed},
 		"done before its sidecar": {corev1.PodRunning, exited(0), false, appRunning, appFinished},
@@ -49,12 +53,20 @@ func TestPodState(t *testing.T) {
 	}
 }
 
-func TestOnlyAPendingBatchWithoutAPodIsSubmitted(t *testing.T) {
+func TestTheClientRetriesOnlyWhatMayPass(t *testing.T) {
 	g := NewWithT(t)
 
-	g.Expect(needsSubmit(batchPending, app{state: appUnknown})).To(BeTrue())
-	g.Expect(needsSubmit(batchPending, app{pod: "d", state: appPending})).To(BeFalse())
-	g.Expect(needsSubmit(batchRunning, app{state: appNotFound})).To(BeFalse())
+	g.Expect(isRetried(io.ErrUnexpectedEOF)).To(BeTrue())
+	g.Expect(isRetried(apierrors.NewServiceUnavailable(""))).To(BeTrue())
+	g.Expect(isRetried(apierrors.NewTooManyRequests("", 1))).To(BeTrue())
+	g.Expect(isRetried(apierrors.NewUnauthorized(""))).To(BeFalse())
+}
+
+func TestTheFirstSweepComesAfterAMinuteAtMost(t *testing.T) {
+	g := NewWithT(t)
+
+	g.Expect(firstSweep(time.Hour)).To(Equal(time.Minute))
+	g.Expect(firstSweep(time.Second)).To(Equal(time.Second))
 }
 
 func TestAnAbsentApplicationIsUnknownUntilTheSubmitTimeout(t *testing.T) {
@@ -127,12 +139,13 @@ func TestTheSweeperGoesByThePodsNameAndTheCount(t *testing.T) {
 
 func TestDriverName(t *testing.T) {
 	for args, want := range map[string]string{
-		"app.jar":                                   "kyuubi-spark-t1-driver",
-		"app.jar --name its-own":                    "kyuubi-spark-t1-driver",
-		"--verbose --name My__ETL app.jar":          "kyuubi-my-etl-t1-driver",
-		"--class C --conf spark.app.name=7 a.jar":   "kyuubi-x-t1-driver",
-		"--name=kyuubi_t1 app.jar":                  "kyuubi-t1-driver",
-		"--name " + strings.Repeat("n", 253) + " a": "kyuubi-t1-driver",
+		"app.jar":                                              "kyuubi-spark-t1-driver",
+		"--name batch app.jar":                                 "kyuubi-spark-t1-driver",
+		"app.jar --conf spark.app.name=its-own":                "kyuubi-spark-t1-driver",
+		"--verbose -c spark.app.name=My__ETL app.jar":          "kyuubi-my-etl-t1-driver",
+		"--class C --conf spark.app.name=7 a.jar":              "kyuubi-x-t1-driver",
+		"--conf=spark.app.name=kyuubi_t1 app.jar":              "kyuubi-t1-driver",
+		"-c spark.app.name=" + strings.Repeat("n", 253) + " a": "kyuubi-t1-driver",
 	} {
 		NewWithT(t).Expect(driverName(appName(strings.Fields(args)), "t1")).To(Equal(want), args)
 	}

@@ -80,9 +80,9 @@ func Run(ctx context.Context, options Options) error {
 	defer background.Wait()
 	defer cancel()
 
-	background.Go(func() { every(ctx, options.CleanupInterval, apps.cleanUp) })
+	background.Go(func() { every(ctx, options.CleanupInterval, options.CleanupInterval, apps.cleanUp) })
 	if options.Sweeper {
-		background.Go(func() { every(ctx, options.SweeperInterval, apps.sweep) })
+		background.Go(func() { every(ctx, firstSweep(options.SweeperInterval), options.SweeperInterval, apps.sweep) })
 	}
 
 	b := &batch{Options: options, apps: apps, proxy: core.RESTClient()}
@@ -95,9 +95,9 @@ func Run(ctx context.Context, options Options) error {
 	return nil
 }
 
-// every waits for the interval before each call, the first included.
-func every(ctx context.Context, interval time.Duration, do func(context.Context)) {
-	for pause(ctx, interval, nil) == nil {
+// every waits for first before the first call, and for the interval before each later one.
+func every(ctx context.Context, first, interval time.Duration, do func(context.Context)) {
+	for delay := first; pause(ctx, delay, nil) == nil; delay = interval {
 		do(ctx)
 	}
 }

@@ -44,10 +44,15 @@ func newStore(core coreclient.CoreV1Interface, options Options) *store {
 	return &store{Options: options, core: core, apps: map[string]app{}, ended: map[string]termination{}}
 }
 
-// startInformer starts the informer unless it runs, and waits for the pods that exist.
+// startInformer starts the informer unless it runs, and waits for the pods that exist. It fails if they cannot be
+// listed, and may then be called again.
 func (s *store) startInformer(ctx context.Context) error {
 	if s.informing {
 		return nil
+	}
+
+	if err := s.listPods(ctx); err != nil {
+		return err
 	}
 	s.informing = true
 
@@ -67,6 +72,26 @@ func (s *store) startInformer(ctx context.Context) error {
 
 	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
 	return ctx.Err()
+}
+
+// listPods is the first request of Kyuubi's informer, which gives up after 19 seconds. client-go's would never.
+func (s *store) listPods(ctx context.Context) error {
+	const (
+		retries    = 10
+		firstDelay = 100 * time.Millisecond
+		maxDelay   = 3200 * time.Millisecond
+	)
+
+	for attempt := 0; ; attempt++ {
+		_, err := s.core.Pods(s.Namespace).List(ctx, metav1.ListOptions{LabelSelector: spark.LabelKyuubiTag})
+		if err == nil || attempt == retries || !isRetried(err) {
+			return err
+		}
+
+		if err := pause(ctx, min(firstDelay<<attempt, maxDelay), nil); err != nil {
+			return err
+		}
+	}
 }
 
 func (s *store) record(object any, event podEvent) {
@@ -92,12 +117,13 @@ func (s *store) record(object any, event podEvent) {
 	}
 }
 
-// lookUp is the use that starts the informer.
+// lookUp is the use that starts the informer. Like Kyuubi's, it takes any error for an application that is gone.
 func (s *store) lookUp(ctx context.Context, tag string, submitted time.Time) (app, error) {
 	sinceSubmit := time.Since(submitted)
 
 	if err := s.startInformer(ctx); err != nil {
-		return app{}, err
+		s.Log.Warn("cannot list pods", "error", err)
+		return app{state: appNotFound}, ctx.Err()
 	}
 
 	s.mu.Lock()

@@ -66,7 +66,8 @@ func submitArgs(namespace, tag string, user []string) []string {
 // switches are spark-submit's options that take no value.
 var switches = []string{"--verbose", "-v", "--supervise"}
 
-// appName finds the name among spark-submit's options, which end at the application's resource.
+// appName finds spark.app.name among spark-submit's options, which end at the application's resource. --name stands
+// for the name of the batch, which Kyuubi leaves out of the pod's.
 func appName(args []string) string {
 	name := "spark"
 
@@ -79,13 +80,9 @@ func appName(args []string) string {
 			value, args = args[0], args[1:]
 		}
 
-		switch option {
-		case "--name":
-			return value
-		case "--conf", "-c":
-			if configured, ok := strings.CutPrefix(value, "spark.app.name="); ok {
-				name = configured
-			}
+		configured, isName := strings.CutPrefix(value, "spark.app.name=")
+		if isName && (option == "--conf" || option == "-c") {
+			name = configured
 		}
 	}
 
