@@ -27,7 +27,7 @@ func RunModel(cmd *cobra.Command, run func(context.Context, ModelEnv) error) err
 	if len(validation.IsDNS1123Label(namespace)) > 0 {
 		return exit.Usagef("--namespace must name the namespace to work in, not %q", namespace)
 	}
-	if err := checkDurations(cmd.Flags()); err != nil {
+	if err := CheckDurations(cmd.Flags()); err != nil {
 		return err
 	}
 
@@ -42,7 +42,8 @@ func RunModel(cmd *cobra.Command, run func(context.Context, ModelEnv) error) err
 	return run(ctx, ModelEnv{Config: config, Namespace: namespace, Log: log})
 }
 
-func checkDurations(flags *pflag.FlagSet) (mistake error) {
+// CheckDurations refuses a duration flag that was set to 0 or less.
+func CheckDurations(flags *pflag.FlagSet) (mistake error) {
 	flags.Visit(func(flag *pflag.Flag) {
 		if duration, err := flags.GetDuration(flag.Name); err == nil && duration <= 0 {
 			mistake = exit.Usagef("--%s must be more than 0", flag.Name)
