@@ -5,13 +5,13 @@ summary: >-
   batch as RUNNING for ever.
 notes: >-
   After the restart, recovery starts the informer, so PR 7425's sweeper does find the pod: at its first sweep after
-  the FailedMount count reaches the threshold. Here that is every 2 seconds and a count of 3. With the pull request's
-  defaults, an hour and 30, it is an hour after the restart. The reaper starts once the server is back;
-  kyuubi-fail-action shows why that matters.
+  the FailedMount count reaches the threshold. Here that is every 2 seconds and a count of 3, against an hour and 30.
+  The SLO leaves room for the real server, which first sweeps a minute after its start; with the model, --slo 15s is
+  enough. The reaper starts once the server is back; kyuubi-fail-action shows why that matters.
 upstream:
   - https://github.com/apache/kyuubi/issues/7424
   - https://github.com/apache/kyuubi/pull/7425
-slo: 15s
+slo: 100s
 actors:
   kyuubi:
     builtin: kyuubi-model

@@ -8,7 +8,7 @@ notes: >-
   only when its two-minute wait for the volume has ended. Kyuubi 1.11.0 no longer takes a missing pod for a success.
 upstream:
   - https://github.com/apache/kyuubi/issues/7424
-slo: 10s
+slo: 30s
 slos: {no-pod-wedged: 150s}
 actors:
   kyuubi:
@@ -45,6 +45,7 @@ arms:
     end: {kind: Owner, cel: self.state == 'FINISHED'}
   fault:
     use: [kyuubi, pause, crash, deleting-reaper]
+    only: {versions: {kyuubi: ["1.10"]}, because: later versions report a missing driver as ERROR}
     violates: [status-is-true]
     end: {kind: Owner, cel: self.state == 'FINISHED'}
   remedy:

@@ -5,11 +5,12 @@ summary: >-
   FailedMount event, and the reaper does not.
 notes: >-
   The sweeper's threshold is 1 here, against 30, and its sweep is held until the volume is mounted. It visits only
-  pending applications, so a driver that has recovered and already runs is safe from it.
+  pending applications, so a driver that runs when a sweep begins is safe from it. The real server first sweeps a minute
+  after its start, so there the arm takes longer.
 upstream:
   - https://github.com/apache/kyuubi/pull/7425
-slo: 10s
-slos: {no-pod-wedged: 1m}
+slo: 30s
+slos: {no-pod-wedged: 3m}
 only: {clusters: [local], because: only the hollow runtime can slow a pull down}
 recovers: ["*"]
 actors:
@@ -23,6 +24,7 @@ actors:
     # Its job runs until it is stopped. A kubelet finishes the pull and starts the container even of a deleted pod, and a
     # job of one second can then end before the kill.
     args: [--check-interval=100ms, --sweeper, --sweeper-interval=1s, --sweeper-threshold=1, --,
+      --conf, spark.kubernetes.submission.requestTimeout=300000,
       --conf, spark.kubernetes.driver.annotation.sparkgap.dev/pull=12s]
   reaper:
     builtin: guard
@@ -52,10 +54,10 @@ steps:
     with: delay
   - await: {kind: Event, cel: self.reason == 'FailedMount'}
     with: delay-too
+  - await: {fired: late-sweep}
   - release: delay
   - release: delay-too
   - await: {kind: Event, cel: self.reason == 'Pulling'}
-  - await: {fired: late-sweep}
   - release: late-sweep
   - start: reaper
 arms:
