@@ -22,6 +22,7 @@ func newCompletion() *cobra.Command {
 			if len(args) != 1 {
 				return exit.Usagef("name one shell, as in 'sparkgap completion bash'")
 			}
+
 			switch root, out := cmd.Root(), cmd.OutOrStdout(); args[0] {
 			case "bash":
 				return root.GenBashCompletionV2(out, true)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,11 +30,15 @@ It never replaces a file.`,
 				_, err := fmt.Fprintf(cmd.OutOrStdout(), starter, "my-race")
 				return err
 			}
+
 			file, err := writeStarter(args[0])
-			if err == nil {
-				fmt.Fprintln(cmd.OutOrStdout(), plain.Line(fmt.Sprintf("Wrote %s. Run it with: %s", file, proc.Quote("sparkgap", "run", file))))
+			if err != nil {
+				return exit.With(exit.Usage, err)
 			}
-			return exit.With(exit.Usage, err)
+
+			message := fmt.Sprintf("Wrote %s. Run it with: %s", file, proc.Quote("sparkgap", "run", file))
+			fmt.Fprintln(cmd.OutOrStdout(), plain.Line(message))
+			return nil
 		},
 	}
 }
@@ -48,6 +51,7 @@ func writeStarter(file string) (string, error) {
 	if len(validation.IsDNS1123Label(name)) > 0 {
 		return "", fmt.Errorf("%q cannot name a scenario: use 1 to 63 lower-case letters, digits and hyphens, such as my-race", name)
 	}
+
 	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	switch {
 	case errors.Is(err, fs.ErrExist):
@@ -55,8 +59,9 @@ func writeStarter(file string) (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("%w: name a file in a directory that you can write to", err)
 	}
+
 	_, err = fmt.Fprintf(f, starter, name)
-	return file, cmp.Or(err, f.Close())
+	return file, errors.Join(err, f.Close())
 }
 
 const starter = `# A scenario file runs programs, as a script does: read one from somebody else before you run it.

@@ -25,6 +25,7 @@ Exit codes: 0 all are valid, 2 one is not.`,
 			if len(args) == 0 {
 				return exit.Usagef("name a scenario file, as in 'sparkgap validate my-race.yaml'. 'sparkgap new' writes one")
 			}
+
 			var errs []error
 			for _, name := range args {
 				if _, err := scenario.Load(name); err != nil {

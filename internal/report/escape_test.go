@@ -28,9 +28,11 @@ func awkwardRun(t *testing.T) *rundir.Run {
 	quoted := strings.ReplaceAll(asJSON(awkward), "\uffff", "")
 	editScenario(t, run, "\nactors:\n", "\nsummary: "+quoted+"\nnotes: "+quoted+"\nupstream: ['javascript:alert(1)', "+quoted+"]\nactors:\n",
 		"--enable,", quoted+", --enable,")
+
 	addEntries(t, run, warning(awkward), object("Pod", awkward, `"status": {"phase": "Failed"}`))
 	writeFile(t, run, "submitter.log", awkward)
 	writeFile(t, run, "<img src=x>`{noformat}.log", "log")
+
 	r := &run.Result
 	r.Scenario, r.Command, r.Environment.Kubernetes = awkward, []string{"sparkgap", awkward}, awkward
 	r.Environment.Parts = []rundir.Part{{Name: "operator " + awkward, Version: awkward}, {Name: awkward, StandIn: true}}
@@ -42,6 +44,7 @@ func awkwardRun(t *testing.T) *rundir.Run {
 func parse(t *testing.T, page string) (elements, links []string, text, prose string) {
 	root, err := html.Parse(strings.NewReader(page))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+
 	for node := range root.Descendants() {
 		switch node.Type {
 		case html.ElementNode:
@@ -88,6 +91,7 @@ func TestTextStaysText(t *testing.T) {
 		`{"formatVersion": 1, "plans": [{"name": X, "write": X, "fault": X, "verdict": X, "violations": [{"invariant": X, "message": X}]}]}`,
 		"X", asJSON(awkward))))).To(Succeed())
 	all["grid"] = grid.String()
+
 	const sample = "<script>alert(1)</script> --> ![i](//x.test/i) *em* @someone |"
 
 	for name, output := range all {

@@ -22,6 +22,7 @@ func (v *view) command() string {
 	if len(v.Command) == 0 {
 		return "sparkgap run " + shellescape.Quote(v.Scenario)
 	}
+
 	args := slices.Clone(v.Command)
 	for i, arg := range args {
 		switch flag, _, _ := strings.Cut(arg, "="); {
@@ -40,26 +41,33 @@ func (v *view) kubernetes() string {
 	return fmt.Sprintf("%s (%s cluster)", cmp.Or(v.Environment.Kubernetes, "unknown"), v.Environment.Cluster)
 }
 
-func (v *view) harness() string { return v.Environment.Sparkgap + " on " + v.Environment.Platform }
+func (v *view) sparkgap() string { return v.Environment.Sparkgap + " on " + v.Environment.Platform }
 
+// unbracket keeps a note's brackets from nesting within those that are put around it.
 var unbracket = strings.NewReplacer(" (", ", ", ")", "")
 
 func describe(p rundir.Part) string {
-	name, note := strings.TrimSpace(p.Name+" "+p.Version), unbracket.Replace(p.Note)
-	if p.SHA256 != "" {
-		note = strings.TrimPrefix(fmt.Sprintf("%s, SHA-256 %.12s", note, p.SHA256), ", ")
+	var remarks []string
+	if p.Note != "" {
+		remarks = append(remarks, unbracket.Replace(p.Note))
 	}
-	if note == "" {
+	if p.SHA256 != "" {
+		remarks = append(remarks, fmt.Sprintf("SHA-256 %.12s", p.SHA256))
+	}
+
+	name := strings.TrimSpace(p.Name + " " + p.Version)
+	if len(remarks) == 0 {
 		return name
 	}
-	return name + " (" + note + ")"
+	return name + " (" + strings.Join(remarks, ", ") + ")"
 }
 
-// real names what took part as it is. Kubernetes always does, if the run got as far as a cluster.
-func (v *view) real() string {
+// realParts names what took part as it is. Kubernetes always does, if the run got as far as a cluster.
+func (v *view) realParts() string {
 	if v.Environment.Kubernetes == "" {
 		return "not recorded"
 	}
+
 	names := []string{"Kubernetes " + v.Environment.Kubernetes}
 	for _, p := range v.Environment.Parts {
 		if !p.StandIn {
@@ -69,19 +77,28 @@ func (v *view) real() string {
 	return strings.Join(names, "; ")
 }
 
-// standIns names what was modelled, with or without the notes that say how.
-func (v *view) standIns(notes bool) string {
+// detail says whether stand-ins come with the notes that say how they stand in.
+type detail bool
+
+const (
+	withNotes    detail = true
+	withoutNotes detail = false
+)
+
+// standIns names what was modelled.
+func (v *view) standIns(d detail) string {
+	if len(v.Environment.Parts) == 0 {
+		return "not recorded"
+	}
+
 	var names []string
 	for _, p := range v.Environment.Parts {
-		if !notes {
+		if d == withoutNotes {
 			p.Note = ""
 		}
 		if p.StandIn {
 			names = append(names, describe(p))
 		}
-	}
-	if len(v.Environment.Parts) == 0 {
-		return "not recorded"
 	}
 	return cmp.Or(strings.Join(names, "; "), "none")
 }
@@ -91,8 +108,11 @@ func (v *view) standIns(notes bool) string {
 func (v *view) versionOf(word string) string {
 	absent := "not part of this run"
 	for _, p := range v.Environment.Parts {
+		if !strings.Contains(strings.ToLower(p.Name), word) {
+			continue
+		}
+
 		switch {
-		case !strings.Contains(strings.ToLower(p.Name), word):
 		case p.StandIn && p.Version != "":
 			absent = "not run; a model of " + p.Version + " stood in"
 		case p.StandIn:
@@ -104,23 +124,6 @@ func (v *view) versionOf(word string) string {
 	return absent
 }
 
-// limitation warns of a remedy whose result on a model may not hold for the real program. It is empty if there is none.
-func (v *view) limitation() string {
-	for _, a := range v.arms {
-		var model, observer bool
-		for _, name := range v.public.Arms[a.Name].Use {
-			actor := v.public.Actors[name]
-			model = model || actor.Builtin == "apache-model"
-			observer = observer || actor.Builtin == "guard" && strings.Contains(strings.Join(actor.Args, " "), "observer")
-		}
-		if model && observer && a.history != nil {
-			return "The observer's repair was shown only against the model. The real Apache operator caches each status in memory, " +
-				"so it may ignore the repair until it restarts, or write over it."
-		}
-	}
-	return ""
-}
-
 // guarantees word the built-in invariants. SLO stands for the one in force.
 var guarantees = map[string]string{
 	"no-pod-wedged":      "A driver that cannot start, or that was deleted, is terminal or gone within SLO.",
@@ -129,62 +132,78 @@ var guarantees = map[string]string{
 	"nothing-leaked":     "Within SLO, all that was created for a driver has a driver or is gone.",
 	"spec-is-honoured":   "The driver has the volumes, mounts and tolerations that its application declares.",
 	"healthy-untouched":  "No remedy writes to a driver that has started or will start.",
+
+	scenario.EndState:      "The run reaches its end state.",
+	scenario.SubjectFailed: "With no fault, the subject does not fail.",
 }
 
-// expectation states the guarantees that the main arm broke or is known to break, or else the end that it should reach.
+// expectation states the guarantees that the main arm broke or is known to break.
 func (v *view) expectation() string {
-	a := v.main()
+	a := v.main
 	if a == nil {
 		return "No arm ran."
 	}
-	names := slices.Concat(violated(a), v.public.Arms[a.Name].Violates)
+
+	names := slices.Concat(a.violated(), v.public.Arms[a.Name].Violates)
 	slices.Sort(names)
+
 	var sentences []string
 	for _, name := range slices.Compact(names) {
-		switch {
-		case guarantees[name] != "":
-			sentences = append(sentences, strings.Replace(guarantees[name], "SLO", cmp.Or(v.public.SLOs[name], v.SLO).String(), 1))
-		case name == scenario.EndState:
-			sentences = append(sentences, "The run reaches its end state.")
-		default:
-			for _, c := range v.public.Expect[name] {
-				sentences = append(sentences, fmt.Sprintf("The run ends with %s (%s).", c, name))
-			}
+		if guarantee, builtIn := guarantees[name]; builtIn {
+			slo := cmp.Or(v.public.SLOs[name], v.SLO)
+			sentences = append(sentences, strings.Replace(guarantee, "SLO", slo.String(), 1))
+		}
+		for _, c := range v.public.Expect[name] {
+			sentences = append(sentences, fmt.Sprintf("The run ends with %s (%s).", c, name))
 		}
 	}
 	return cmp.Or(strings.Join(sentences, " "), "No invariant is violated.")
 }
 
-// cures tells of the arms that passed every time under a fault, with actors that the arm which failed did not have.
-func (v *view) cures() []string {
-	broken := v.main()
-	if broken == nil || broken.Verdict != verify.Violated {
+// provenFixes tells of the arms that passed every time under a fault, with actors that the arm which failed did not
+// have.
+func (v *view) provenFixes() []string {
+	if v.main == nil || v.main.Verdict != verify.Violated {
 		return nil
 	}
-	var cures []string
+
+	var fixes []string
 	for _, a := range v.arms {
-		var added []string
-		for _, name := range v.public.Arms[a.Name].Use {
-			if actor, ok := v.public.Actors[name]; ok && !v.public.Arms[broken.Name].Uses(name) {
-				program := slices.Concat([]string{string(actor.Builtin)}, actor.Command, actor.Args)
-				added = append(added, name+" ("+strings.TrimSpace(strings.Join(program, " "))+")")
-			}
-		}
-		if a.OK && a.Verdict == verify.Pass && a.faulted && added != nil {
-			cures = append(cures, fmt.Sprintf("With %s, %d of %d runs under the same fault had no violation.", strings.Join(added, " and "), a.AsExpected, a.Runs))
+		added := v.actorsBeyondMain(a)
+		passedUnderFault := a.OK && a.Verdict == verify.Pass && a.faulted
+		if passedUnderFault && len(added) > 0 {
+			fixes = append(fixes, fmt.Sprintf("With %s, %d of %d runs under the same fault had no violation.",
+				strings.Join(added, " and "), a.AsExpected, a.Runs))
 		}
 	}
-	return cures
+	return fixes
+}
+
+// actorsBeyondMain names, each with its program, the actors that an arm has and the main arm has not.
+func (v *view) actorsBeyondMain(a *arm) []string {
+	var added []string
+	for _, name := range v.public.Arms[a.Name].Use {
+		actor, isActor := v.public.Actors[name]
+		if !isActor || v.public.Arms[v.main.Name].Uses(name) {
+			continue
+		}
+
+		program := slices.Concat([]string{string(actor.Builtin)}, actor.Command, actor.Args)
+		added = append(added, name+" ("+strings.TrimSpace(strings.Join(program, " "))+")")
+	}
+	return added
 }
 
 // commands returns the first command line of each actor of the main arm.
 func (v *view) commands() map[string][]string {
 	commands := map[string][]string{}
-	if a := v.main(); a != nil {
-		for _, e := range slices.Backward(a.history.Entries) {
-			if p := e.Process; p != nil && p.State == history.Started {
-				commands[p.Actor] = p.Command
-			}
+	if v.main == nil {
+		return commands
+	}
+
+	for _, e := range slices.Backward(v.main.history.Entries) {
+		if p := e.Process; p != nil && p.State == history.Started {
+			commands[p.Actor] = p.Command
 		}
 	}
 	return commands
@@ -195,7 +214,9 @@ func (v *view) properties() []string {
 	properties := map[string]bool{}
 	for _, command := range v.commands() {
 		for i, arg := range command {
-			if property, inline := strings.CutPrefix(arg, "--conf="); inline || i > 0 && command[i-1] == "--conf" {
+			property, isInline := strings.CutPrefix(arg, "--conf=")
+			followsFlag := i > 0 && command[i-1] == "--conf"
+			if isInline || followsFlag {
 				properties[property] = true
 			}
 		}

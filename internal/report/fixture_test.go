@@ -26,6 +26,7 @@ func copyRun(t *testing.T) *rundir.Run {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "crash-after-pod")
 	NewWithT(t).Expect(os.CopyFS(dir, os.DirFS(storedRun))).To(Succeed())
+
 	run, err := rundir.Open(dir)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return run
@@ -39,6 +40,7 @@ func editScenario(t *testing.T, run *rundir.Run, oldNew ...string) {
 		g.Expect(source).To(ContainSubstring(oldNew[i]))
 		source = strings.Replace(source, oldNew[i], oldNew[i+1], 1)
 	}
+
 	var err error
 	run.Scenario, err = scenario.Parse(rundir.ScenarioFile, []byte(source))
 	g.Expect(err).NotTo(HaveOccurred())
@@ -51,6 +53,7 @@ func addEntries(t *testing.T, run *rundir.Run, entries ...history.Entry) {
 	t.Helper()
 	h, err := run.History("fault", 1)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+
 	lines := []string{asJSON(h.Header)}
 	for _, e := range h.Entries {
 		lines = append(lines, asJSON(e))
@@ -108,6 +111,7 @@ func outputs(t *testing.T, run *rundir.Run) map[string]string {
 	var brief, annotations, summary strings.Builder
 	g.Expect(report.Brief(&brief, run)).To(Succeed())
 	g.Expect(report.GitHub(&annotations, &summary, run)).To(Succeed())
+
 	all := map[string]string{"brief": brief.String(), "annotations": annotations.String(), "summary": summary.String()}
 	for _, format := range report.Formats {
 		var out strings.Builder

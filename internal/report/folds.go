@@ -30,25 +30,31 @@ func everyActor(string) bool { return true }
 
 // logs folds the logs of the wanted actors in the main arm.
 func (p *post) logs(wanted func(actor string) bool) string {
+	if p.main == nil {
+		return ""
+	}
+
 	var folds []string
-	if a := p.main(); a != nil {
-		for _, log := range a.logs {
-			if wanted(strings.TrimSuffix(log.File, ".log")) {
-				folds = append(folds, p.folded(a.Name+"/"+log.File, "text", log.Text))
-			}
+	for _, log := range p.main.logs {
+		if wanted(strings.TrimSuffix(log.File, ".log")) {
+			folds = append(folds, p.folded(p.main.Name+"/"+log.File, "text", log.Text))
 		}
 	}
 	return paragraphs(folds...)
 }
 
 func (p *post) commandLines(wanted func(actor string) bool) string {
-	var folds []string
 	commands := p.commands()
+
+	var folds []string
 	for _, actor := range slices.Sorted(maps.Keys(commands)) {
-		if command := slices.Clone(commands[actor]); wanted(actor) && len(command) > 0 {
-			command[0] = path.Base(command[0]) // Where the program is installed tells a reader nothing.
-			folds = append(folds, p.folded("Command line of "+actor, "sh", shellescape.QuoteCommand(command)))
+		command := slices.Clone(commands[actor])
+		if !wanted(actor) || len(command) == 0 {
+			continue
 		}
+
+		command[0] = path.Base(command[0]) // Where the program is installed tells a reader nothing.
+		folds = append(folds, p.folded("Command line of "+actor, "sh", shellescape.QuoteCommand(command)))
 	}
 	return paragraphs(folds...)
 }
@@ -68,11 +74,14 @@ func (p *post) evidence() string {
 		}
 	}
 	folds = append(folds, p.source())
-	if a := p.main(); a != nil {
-		for _, o := range finalObjects(a) {
-			if o.State != "" && !strings.HasPrefix(o.Title, "Node ") && len(folds) < maxRows {
-				folds = append(folds, p.folded(o.Title+" at the end of "+a.Name, "yaml", o.YAML))
-			}
+	if p.main == nil {
+		return paragraphs(folds...)
+	}
+
+	for _, o := range finalObjects(p.main.history) {
+		isPodOrApplication := o.State != "" && o.kind != "Node"
+		if isPodOrApplication && len(folds) < maxRows {
+			folds = append(folds, p.folded(o.Title+" at the end of "+p.main.Name, "yaml", o.YAML))
 		}
 	}
 	return paragraphs(folds...)

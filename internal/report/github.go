@@ -9,64 +9,89 @@ import (
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 )
 
-// summaryLimit keeps a step summary within the 1 MiB that GitHub takes.
-const summaryLimit = 900 << 10
+const (
+	// summaryLimit keeps a step summary within the 1 MiB that GitHub takes.
+	summaryLimit    = 900 << 10
+	annotationLimit = 4000
+)
 
 var (
-	commandData     = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
-	commandProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	escapeCommandData     = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	escapeCommandProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 )
 
 // GitHub writes a workflow command for each arm that was not as expected, and a step summary: a table of the runs,
 // then the story of each one that failed.
 func GitHub(annotations, summary io.Writer, runs ...*rundir.Run) error {
-	views, err := loadAll(runs)
+	var commands []string
+	var step stepSummary
+	err := eachView(runs, func(v *view) {
+		commands = append(commands, annotationsOf(v)...)
+		step.add(v)
+	})
 	if err != nil {
 		return err
 	}
-	var commands strings.Builder
-	for _, v := range views {
-		if v.Skipped() && len(v.arms) > 0 {
-			commands.WriteString(annotation("notice", v.Scenario+" was skipped", v.arms[0].standing()))
-			continue
-		}
-		for _, a := range v.arms {
-			if !a.OK && a.Verdict != rundir.Skipped {
-				commands.WriteString(annotation("error", fmt.Sprintf("%s/%s: %s", v.Scenario, a.Name, a.Verdict), explanation(a)))
-			}
-		}
-	}
-	if _, err := io.WriteString(annotations, commands.String()); err != nil {
+
+	if _, err := io.WriteString(annotations, strings.Join(commands, "")); err != nil {
 		return err
 	}
-	_, err = io.WriteString(summary, stepSummary(views))
+	_, err = io.WriteString(summary, step.String())
 	return err
 }
 
-func annotation(level, title, message string) string {
-	return fmt.Sprintf("::%s title=%s::%s\n", level, commandProperty.Replace(plain.Line(title)), commandData.Replace(plain.Text(clip(message, 4000))))
-}
+func annotationsOf(v *view) []string {
+	if v.Skipped() && len(v.arms) > 0 {
+		return []string{annotation("notice", v.Scenario+" was skipped", v.arms[0].standing())}
+	}
 
-func stepSummary(views []*view) string {
-	var m markdown
-	rows := [][]string{{"Scenario", "Outcome", "Arms (runs with a violation)"}}
-	var stories []string
-	size := 0
-	for _, v := range views {
-		rows = append(rows, []string{m.text(v.Scenario), v.outcome(), m.text(clip(v.tally(), sentenceLimit))})
-		if !v.OK && !v.Skipped() {
-			story := in(m, failure)(v)
-			if size += len(story); size < summaryLimit {
-				stories = append(stories, strings.TrimSuffix(story, "\n"))
-			}
+	var commands []string
+	for _, a := range v.arms {
+		name := v.Scenario + "/" + a.Name
+		switch {
+		case a.Verdict == rundir.Skipped:
+			commands = append(commands, annotation("notice", name+" was skipped", a.standing()))
+		case !a.OK:
+			commands = append(commands, annotation("error", name+": "+string(a.Verdict), explanation(a)))
 		}
 	}
-	return paragraphs("## sparkgap", m.table(rows), paragraphs(stories...)) + "\n"
+	return commands
 }
 
-// failure is a run's section of a step summary.
-func failure(p *post) []string {
-	parts := []string{p.heading(p.say(p.Scenario + ": " + p.outcome())), p.reproduce(), p.rates()}
+func annotation(level, title, message string) string {
+	title = escapeCommandProperty.Replace(plain.Line(title))
+	message = escapeCommandData.Replace(plain.Text(clip(message, annotationLimit)))
+	return fmt.Sprintf("::%s title=%s::%s\n", level, title, message)
+}
+
+type stepSummary struct {
+	markdown
+	rows     [][]string
+	failures []string
+	size     int
+}
+
+func (s *stepSummary) add(v *view) {
+	s.rows = append(s.rows, []string{s.text(v.Scenario), string(v.outcome()), s.text(clip(v.tally(), sentenceLimit))})
+	if v.OK || v.Skipped() {
+		return
+	}
+
+	failure := postWriter(s.markdown, failureLayout)(v)
+	s.size += len(failure)
+	if s.size < summaryLimit {
+		s.failures = append(s.failures, strings.TrimSuffix(failure, "\n"))
+	}
+}
+
+func (s *stepSummary) String() string {
+	rows := append([][]string{{"Scenario", "Outcome", "Arms (runs with a violation)"}}, s.rows...)
+	return paragraphs("## sparkgap", s.table(rows), paragraphs(s.failures...)) + "\n"
+}
+
+// failureLayout is a run's section of a step summary.
+func failureLayout(p *post) []string {
+	parts := []string{p.heading(p.sentence(p.headline())), p.reproduce(), p.rates()}
 	for _, s := range p.stories() {
 		if !s.OK {
 			parts = append(parts, p.timeline(s))

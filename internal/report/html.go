@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
+	"github.com/sparkgap/sparkgap/internal/report/scrub"
 	"github.com/sparkgap/sparkgap/internal/report/timeline"
 )
 
@@ -21,10 +22,10 @@ var templateFiles embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"seconds": seconds,
-		"saying":  func(l timeline.Line) string { return saying(l, 4*sentenceLimit) },
-		"lanes":   func() []timeline.Lane { return timeline.Lanes },
-		"lane":    laneIndex,
+		"seconds":  seconds,
+		"lineText": func(l timeline.Line) string { return lineText(l, paragraphLimit) },
+		"lanes":    func() []timeline.Lane { return timeline.Lanes },
+		"lane":     laneIndex,
 	}).ParseFS(templateFiles, "templates/*"))
 })
 
@@ -40,24 +41,30 @@ func render(name string, data any) string {
 }
 
 type runPage struct {
-	Name, Outcome, Summary, Notes, Command, Source string
-	OK                                             bool
-	Facts                                          [][2]string
-	Upstream                                       []string
-	Arms                                           []pageArm
+	Name            string
+	Outcome         outcome
+	OK              bool
+	Summary, Notes  string
+	Command, Source string
+	Facts           []fact
+	Upstream        []string
+	Arms            []pageArm
 	// Span is the length of the longest history, which all arms are drawn against.
 	Span time.Duration
 }
+
+type fact struct{ Name, Value string }
 
 type pageArm struct {
 	*arm
 	Uses, Rate, Standing string
 	Findings             []string
 	Main, Ran            bool
-	Lines                []timeline.Line
-	Omitted              int
-	Objects              []finalObject
-	Logs                 [][2]string
+
+	Lines   []timeline.Line
+	Omitted int
+	Objects []finalObject
+	Logs    []scrub.Log
 }
 
 // X places a moment on an arm's strip, in percent.
@@ -65,36 +72,59 @@ func (p runPage) X(at time.Duration) string {
 	return strconv.FormatFloat(2+96*float64(at)/float64(max(1, p.Span)), 'f', 2, 64)
 }
 
-// setting lists what a run was made with, as far as that was recorded.
-func (v *view) setting() [][2]string {
+// environmentFacts lists what a run was made with, as far as that was recorded.
+func (v *view) environmentFacts() []fact {
 	if v.Environment.Cluster == "" {
 		return nil
 	}
-	return [][2]string{{"Real", v.real()}, {"Stand-ins", strings.TrimSpace(v.standIns(true) + ". " + v.limitation())}, {"Kubernetes", v.kubernetes()}, {"sparkgap", v.harness()}}
+
+	return []fact{
+		{"Real", v.realParts()},
+		{"Stand-ins", v.standIns(withNotes) + "."},
+		{"Kubernetes", v.kubernetes()},
+		{"sparkgap", v.sparkgap()},
+	}
 }
 
 func page(v *view) string {
 	p := runPage{
-		Name: v.Scenario, Outcome: v.outcome(), OK: v.OK, Summary: v.public.Summary, Notes: v.public.Notes,
-		Command: v.command(), Source: string(v.public.Source), Upstream: v.public.Upstream,
-		Facts: append([][2]string{{"SLO", v.SLO.String()}}, v.setting()...),
+		Name:     v.Scenario,
+		Outcome:  v.outcome(),
+		OK:       v.OK,
+		Summary:  v.public.Summary,
+		Notes:    v.public.Notes,
+		Command:  v.command(),
+		Source:   string(v.public.Source),
+		Facts:    append([]fact{{"SLO", v.SLO.String()}}, v.environmentFacts()...),
+		Upstream: v.public.Upstream,
 	}
+
 	for _, a := range v.arms {
-		shown := pageArm{
-			arm: a, Uses: strings.Join(v.public.Arms[a.Name].Use, ", "), Rate: a.hits(), Standing: a.standing(), Findings: a.findings(),
-			Main: a == v.main(), Ran: a.history != nil, Lines: a.lines, Objects: finalObjects(a),
-		}
-		if len(a.lines) > maxLines {
-			shown.Lines = timeline.Short(a.lines, maxLines)
-			shown.Omitted = len(a.lines) - len(shown.Lines)
-		}
-		for _, log := range a.logs {
-			shown.Logs = append(shown.Logs, [2]string{log.File, log.Text})
-		}
+		p.Arms = append(p.Arms, pageArmOf(v, a))
 		if a.history != nil {
 			p.Span = max(p.Span, a.history.Length())
 		}
-		p.Arms = append(p.Arms, shown)
 	}
 	return render("run.html", p)
+}
+
+func pageArmOf(v *view, a *arm) pageArm {
+	lines := a.lines
+	if len(lines) > maxLines {
+		lines = timeline.Short(lines, maxLines)
+	}
+
+	return pageArm{
+		arm:      a,
+		Uses:     strings.Join(v.public.Arms[a.Name].Use, ", "),
+		Rate:     a.hits(),
+		Standing: a.standing(),
+		Findings: a.findings(),
+		Main:     a == v.main,
+		Ran:      a.history != nil,
+		Lines:    lines,
+		Omitted:  len(a.lines) - len(lines),
+		Objects:  finalObjects(a.history),
+		Logs:     a.logs,
+	}
 }

@@ -20,31 +20,43 @@ var (
 
 func (jira) text(raw string) string {
 	raw = strings.TrimSpace(plain.Line(raw))
+
 	var out strings.Builder
 	done := 0
-	for _, at := range jiraActive.FindAllStringIndex(raw, -1) {
-		i := at[0]
-		out.WriteString(raw[done:i])
-		switch c := raw[i]; {
-		case c == '-' && i > 0 && i+1 < len(raw) && alphanumeric(raw[i-1]) && alphanumeric(raw[i+1]):
-			out.WriteByte(c)
-		case strings.IndexByte(`*_+^~?{}[]!#-`, c) >= 0:
-			out.WriteString(`\` + string(c))
-		default: // These have no escape, or one that a table does not heed.
-			fmt.Fprintf(&out, "&#%d;", c)
-		}
-		done = i + 1
+	for _, match := range jiraActive.FindAllStringIndex(raw, -1) {
+		at := match[0]
+		out.WriteString(raw[done:at])
+		out.WriteString(jiraEscape(raw, at))
+		done = at + 1
 	}
 	return out.String() + raw[done:]
 }
 
-func alphanumeric(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' }
+// jiraEscape returns what stands for the character at an index.
+func jiraEscape(raw string, at int) string {
+	c := raw[at]
+	isWithinWord := at > 0 && at+1 < len(raw) && alphanumeric(raw[at-1]) && alphanumeric(raw[at+1])
+
+	switch {
+	case c == '-' && isWithinWord:
+		return "-"
+	case strings.IndexByte(`*_+^~?{}[]!#-`, c) >= 0:
+		return `\` + string(c)
+	}
+	// The others have no escape, or one that a table does not heed.
+	return fmt.Sprintf("&#%d;", c)
+}
+
+func alphanumeric(c byte) bool {
+	return '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+}
 
 func (j jira) code(raw string) string { return "{{" + j.text(raw) + "}}" }
 
 // block parts the one word that would end it from its brace, since nothing can be escaped inside.
 func (jira) block(_, raw string) string {
-	return "{noformat}\n" + noformat.ReplaceAllString(strings.TrimRight(plain.Text(raw), "\n"), "{ $1") + "\n{noformat}"
+	content := strings.TrimRight(plain.Text(raw), "\n")
+	return "{noformat}\n" + noformat.ReplaceAllString(content, "{ $1") + "\n{noformat}"
 }
 
 // fold only titles the block: JIRA cannot collapse one.
@@ -58,8 +70,12 @@ func (jira) limit() int              { return 32767 }
 
 func (jira) table(rows [][]string) string {
 	var lines []string
-	for bar := "||"; len(rows) > 0; bar, rows = "|", rows[1:] {
-		lines = append(lines, bar+" "+strings.Join(rows[0], " "+bar+" ")+" "+bar)
+	for i, row := range rows {
+		bar := "|"
+		if i == 0 {
+			bar = "||"
+		}
+		lines = append(lines, bar+" "+strings.Join(row, " "+bar+" ")+" "+bar)
 	}
 	return strings.Join(lines, "\n")
 }

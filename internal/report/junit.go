@@ -60,55 +60,73 @@ type junitProblem struct {
 // JUnit writes one test suite per run and one test case per arm. An arm that was not as expected is a failure, and
 // an inconclusive one is an error.
 func JUnit(w io.Writer, runs ...*rundir.Run) error {
-	views, err := loadAll(runs)
-	if err != nil {
+	var suites []junitSuite
+	if err := eachView(runs, func(v *view) { suites = append(suites, suiteOf(v)) }); err != nil {
 		return err
 	}
-	_, err = io.WriteString(w, junit(views...))
+
+	_, err := io.WriteString(w, junit(suites...))
 	return err
 }
 
-func junit(views ...*view) string {
-	all := junitSuites{Name: "sparkgap"}
-	for _, v := range views {
-		suite := suiteOf(v)
-		all.Tests, all.Failures, all.Errors = all.Tests+suite.Tests, all.Failures+suite.Failures, all.Errors+suite.Errors
-		all.Suites = append(all.Suites, suite)
+func junit(suites ...junitSuite) string {
+	all := junitSuites{Name: "sparkgap", Suites: suites}
+	for _, suite := range suites {
+		all.Tests += suite.Tests
+		all.Failures += suite.Failures
+		all.Errors += suite.Errors
 	}
+
 	data, _ := xml.MarshalIndent(all, "", "  ") // It fails only for types that XML cannot hold.
 	return xml.Header + string(data) + "\n"
 }
 
 func suiteOf(v *view) junitSuite {
 	suite := junitSuite{
-		Name: plain.Line(v.Scenario), junitCounts: junitCounts{Tests: len(v.arms)},
-		Time: junitTime(time.Duration(v.Took)), Timestamp: v.Started.UTC().Format("2006-01-02T15:04:05"),
+		Name:      plain.Line(v.Scenario),
+		Time:      junitTime(time.Duration(v.Took)),
+		Timestamp: v.Started.UTC().Format("2006-01-02T15:04:05"),
 		Properties: []junitProperty{
-			{"command", plain.Line(v.command())}, {"slo", v.SLO.String()}, {"sparkgap", plain.Line(v.Environment.Sparkgap)},
-			{"kubernetes", plain.Line(v.Environment.Kubernetes)}, {"standIns", plain.Line(v.standIns(false))},
+			{"command", plain.Line(v.command())},
+			{"slo", v.SLO.String()},
+			{"sparkgap", plain.Line(v.Environment.Sparkgap)},
+			{"kubernetes", plain.Line(v.Environment.Kubernetes)},
+			{"standIns", plain.Line(v.standIns(withoutNotes))},
 		},
 	}
+
 	for _, a := range v.arms {
-		c := junitCase{Name: plain.Line(a.Name), Class: suite.Name, Time: junitTime(0), Output: timelineText(timeline.Short(a.lines, mainLines))}
-		if a.history != nil {
-			c.Time = junitTime(a.history.Length())
-		}
-		problem := &junitProblem{Message: plain.Line(firstLine(a.standing())), Type: string(a.Verdict), Text: explanation(a)}
-		switch {
-		case a.OK:
-		case a.Verdict == rundir.Skipped:
-			c.Skipped = &junitProblem{Message: problem.Message}
-			suite.Skipped++
-		case a.Verdict == verify.Inconclusive:
-			c.Error = problem
-			suite.Errors++
-		default:
-			c.Failure = problem
-			suite.Failures++
-		}
-		suite.Cases = append(suite.Cases, c)
+		suite.add(a)
 	}
 	return suite
+}
+
+func (s *junitSuite) add(a *arm) {
+	c := junitCase{
+		Name:   plain.Line(a.Name),
+		Class:  s.Name,
+		Time:   junitTime(0),
+		Output: timelineText(timeline.Short(a.lines, mainLines)),
+	}
+	if a.history != nil {
+		c.Time = junitTime(a.history.Length())
+	}
+
+	problem := &junitProblem{Message: plain.Line(firstLine(a.standing())), Type: string(a.Verdict), Text: explanation(a)}
+	switch {
+	case a.Verdict == rundir.Skipped:
+		c.Skipped = &junitProblem{Message: problem.Message}
+		s.Skipped++
+	case a.Verdict == verify.Inconclusive:
+		c.Error = problem
+		s.Errors++
+	case !a.OK:
+		c.Failure = problem
+		s.Failures++
+	}
+
+	s.Tests++
+	s.Cases = append(s.Cases, c)
 }
 
 // explanation is all that is known of why an arm was not as expected.

@@ -38,6 +38,7 @@ var (
 func (m markdown) text(raw string) string {
 	raw = strings.TrimSpace(plain.Line(raw))
 	escape := func(s string) string { return markdownActive.ReplaceAllString(s, `\$0`) }
+
 	var out strings.Builder
 	done := 0
 	// A backslash does not stop a mention or a bare link, and a code span does.
@@ -45,7 +46,9 @@ func (m markdown) text(raw string) string {
 		out.WriteString(escape(raw[done:at[0]]) + m.code(raw[at[0]:at[1]]))
 		done = at[1]
 	}
-	return markdownLead.ReplaceAllString(out.String()+escape(raw[done:]), `$1\$2$3`)
+	out.WriteString(escape(raw[done:]))
+
+	return markdownLead.ReplaceAllString(out.String(), `$1\$2$3`)
 }
 
 func (markdown) code(raw string) string {
@@ -53,6 +56,7 @@ func (markdown) code(raw string) string {
 	if strings.Contains(raw, "`") {
 		raw = " " + raw + " "
 	}
+
 	fence := fenceFor(raw, 1)
 	return fence + raw + fence
 }
@@ -70,7 +74,8 @@ func (markdown) block(language, raw string) string {
 }
 
 func (m markdown) fold(rawTitle, language, raw string) string {
-	return "<details><summary><code>" + html.EscapeString(plain.Line(rawTitle)) + "</code></summary>\n\n" + m.block(language, raw) + "\n\n</details>"
+	title := html.EscapeString(plain.Line(rawTitle))
+	return "<details><summary><code>" + title + "</code></summary>\n\n" + m.block(language, raw) + "\n\n</details>"
 }
 
 func (markdown) bold(s string) string    { return "**" + s + "**" }
@@ -86,7 +91,9 @@ func (markdown) table(rows [][]string) string {
 		for _, cell := range row {
 			line += " " + barePipe.ReplaceAllString(cell, `\|`) + " |" // A pipe ends a cell even within a code span.
 		}
-		if lines = append(lines, line); i == 0 {
+		lines = append(lines, line)
+
+		if i == 0 {
 			lines = append(lines, strings.Repeat("|---", len(row))+"|")
 		}
 	}

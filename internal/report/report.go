@@ -13,14 +13,14 @@ import (
 
 var writers = map[string]func(*view) string{
 	"text":     text,
-	"markdown": in(markdown{}, generic),
-	"kyuubi":   in(markdown{}, kyuubi),
-	"kubeflow": in(markdown{}, kubeflow),
-	"apache":   in(markdown{}, apache),
-	"jira":     in(jira{}, ticket),
+	"markdown": postWriter(markdown{}, genericLayout),
+	"kyuubi":   postWriter(markdown{}, kyuubiLayout),
+	"kubeflow": postWriter(markdown{}, kubeflowLayout),
+	"apache":   postWriter(markdown{}, apacheLayout),
+	"jira":     postWriter(jira{}, jiraLayout),
 	"html":     page,
 	"svg":      picture,
-	"junit":    func(v *view) string { return junit(v) },
+	"junit":    func(v *view) string { return junit(suiteOf(v)) },
 }
 
 // Formats lists the formats that Write knows.
@@ -31,6 +31,7 @@ func Write(w io.Writer, format string, run *rundir.Run) error {
 	if err := suggest.Check("format", format, Formats); err != nil {
 		return err
 	}
+
 	v, err := load(run)
 	if err != nil {
 		return err

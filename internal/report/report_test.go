@@ -3,15 +3,23 @@ package report_test
 import (
 	"encoding/xml"
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/report"
+	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/verify"
+	"github.com/sparkgap/sparkgap/verify/history"
 )
 
 var posts = []string{"markdown", "kyuubi", "kubeflow", "apache", "jira"}
@@ -27,7 +35,9 @@ func TestTextTellsTheStory(t *testing.T) {
 
 func TestEveryPostHasTheFactsAboveItsFolds(t *testing.T) {
 	run := copyRun(t)
+
 	all := outputs(t, run)
+
 	for _, format := range posts {
 		g := NewWithT(t)
 		shown := regexp.MustCompile(`(?s)<details>.*?</details>|h5\. .*|<!--.*?-->`).ReplaceAllString(all[format], "")
@@ -57,6 +67,7 @@ func TestPostsFollowTheUpstreamTemplates(t *testing.T) {
 		}
 		g.Expect(strings.Join(headings, "; ")).To(Equal(want))
 	}
+
 	g.Expect(all["kyuubi"]).To(And(HavePrefix("<!-- Title: [Bug] "), ContainSubstring("Kyuubi: not part of this run. Spark: not run")))
 	g.Expect(strings.Count(all["kyuubi"], "- [ ] ")).To(Equal(3))
 	g.Expect(all["apache"]).To(And(ContainSubstring("gone within 5s"), ContainSubstring("With reaper")))
@@ -67,6 +78,7 @@ func TestTheKyuubiPostIsShort(t *testing.T) {
 	editScenario(t, run, "\nactors:\n", "\nnotes: An aside.\nactors:\n")
 	shown, folded, _ := strings.Cut(outputs(t, run)["kyuubi"], "<summary>Details of the run")
 	shown = regexp.MustCompile(`(?s)<details>.*?</details>`).ReplaceAllString(shown, "")
+
 	g.Expect(strings.Count(shown, "killed before")).To(Equal(1))
 	g.Expect(shown).To(And(ContainSubstring("create pods pi-d763…-driver"), Not(MatchRegexp(`[0-9a-f]{16}|An aside`))))
 	g.Expect(folded).To(And(ContainSubstring("An aside."), ContainSubstring("name: pi-d76315a2aba5ed91-driver")))
@@ -79,17 +91,64 @@ func TestARemedyIsNotCreditedWithWhatHappensWithoutIt(t *testing.T) {
 	NewWithT(t).Expect(outputs(t, run)["markdown"]).To(ContainSubstring("| 0/1 | pass; the job became ERROR |"))
 }
 
-func TestTheObserverIsNotClaimedToWorkOnTheRealOperator(t *testing.T) {
-	const warning = "shown only against the model"
-	g, run := NewWithT(t), copyRun(t)
-	editScenario(t, run, "--enable, reaper", "--enable, observer")
-	g.Expect(outputs(t, run)).NotTo(ContainElement(ContainSubstring(warning)))
-	editScenario(t, run, "\nactors:\n", "\nactors:\n  operator: {builtin: apache-model}\n", "\nsteps:\n", "\nsteps:\n  - start: operator\n",
-		"crash, reaper]", "crash, reaper, operator]")
+func TestADialectAndAFaultThatNoReportKnowsAreShown(t *testing.T) {
+	known := spark.Dialects
+	t.Cleanup(func() { spark.Dialects = known })
+	spark.Dialects = append(slices.Clone(known), &spark.Dialect{
+		Resource: schema.GroupVersionResource{Group: "toy.example.com", Version: "v1", Resource: "toys"},
+		Kind:     "Toy",
+		Phases:   map[string]spark.Phase{"Broken": spark.PhaseFailed},
+		Read: func([]byte) (spark.App, error) {
+			return spark.App{Status: spark.Status{State: "Broken", Message: "it fell"}}, nil
+		},
+	})
+
+	run := copyRun(t)
+	toy := object("Toy", "top", `"spec": {}`)
+	toy.Object.APIVersion = "toy.example.com/v1"
+	addEntries(t, run, toy, history.Entry{Fault: &history.Fault{State: history.Fired, Action: "shake", Target: "top"}})
+
 	all := outputs(t, run)
-	for _, format := range append([]string{"text", "html"}, posts...) {
-		g.Expect(all[format]).To(And(ContainSubstring(warning), ContainSubstring("in memory")), format)
+	for _, format := range append([]string{"text", "html", "junit", "svg"}, posts...) {
+		NewWithT(t).Expect(all[format]).To(And(
+			ContainSubstring("Toy top is Broken: it fell"), ContainSubstring("shake on top")), format)
 	}
+}
+
+func TestASkippedArmIsNamedBesideThoseThatRan(t *testing.T) {
+	g, run := NewWithT(t), copyRun(t)
+	unrun(t, run, 1, rundir.Skipped, "it needs the real program")
+	g.Expect(run.Rejudge(0)).To(Succeed())
+
+	all := outputs(t, run)
+
+	g.Expect(all["brief"]).To(HavePrefix("crash-after-pod: as expected (control pass 0/1, fault skipped, remedy pass 0/1)"))
+	g.Expect(all["annotations"]).To(Equal("::notice title=crash-after-pod/fault was skipped::it needs the real program\n"))
+	g.Expect(all["junit"]).To(ContainSubstring(`failures="0" errors="0" skipped="1"`))
+
+	for _, format := range posts {
+		g.Expect(all[format]).To(ContainSubstring("Some arms of this scenario were skipped."), format)
+	}
+}
+
+func TestASubjectThatFailedIsShownWithItsOutput(t *testing.T) {
+	g, run := NewWithT(t), copyRun(t)
+	run.Result.Arms[1].Violations = []verify.Violation{{Invariant: scenario.SubjectFailed, Message: "it exited:\nTraceback"}}
+
+	all := outputs(t, run)
+
+	g.Expect(all["text"]).To(ContainSubstring("    subject-failed: it exited:\n      Traceback\n"))
+	g.Expect(all["apache"]).To(ContainSubstring("With no fault, the subject does not fail."))
+}
+
+func TestTheArmsOfARunShareALimit(t *testing.T) {
+	g, run := NewWithT(t), copyRun(t)
+	for _, arm := range []string{"control", "fault"} {
+		lines := `{"formatVersion": 1}` + strings.Repeat("\n"+`{"step":{}}`, 250_001)
+		g.Expect(os.WriteFile(filepath.Join(run.TrialDir(arm, 1), rundir.HistoryFile), []byte(lines), 0o644)).To(Succeed())
+	}
+
+	g.Expect(report.Write(io.Discard, "text", run)).To(MatchError(ContainSubstring("limit of 500000 entries")))
 }
 
 func TestARealSparkCountsBesideAModelOfIt(t *testing.T) {
@@ -101,6 +160,7 @@ func TestARealSparkCountsBesideAModelOfIt(t *testing.T) {
 
 func TestARunThatFailedIsNotPostedAsProof(t *testing.T) {
 	g, all := NewWithT(t), outputs(t, failedRun(t))
+
 	for _, format := range posts {
 		g.Expect(all[format]).To(ContainSubstring("did not come out as its scenario expects"), format)
 	}
@@ -116,6 +176,7 @@ func TestArmsThatNeverRan(t *testing.T) {
 		for i := range run.Result.Arms {
 			unrun(t, run, i, verdict, "it needs kind")
 		}
+
 		for name, output := range outputs(t, run) {
 			NewWithT(t).Expect(output).To(And(ContainSubstring(string(verdict)), ContainSubstring("it needs kind"), Not(ContainSubstring("0/0"))), name)
 		}
@@ -134,7 +195,9 @@ func TestPostsKeepWithinTheTrackersLimits(t *testing.T) {
 		writeFile(t, run, fmt.Sprint("actor", i, ".log"), strings.Repeat("ünï ", 3000)+"\nthe last line")
 	}
 	addEntries(t, run, warning(strings.Repeat("long ", 30_000)))
+
 	all := outputs(t, run)
+
 	for _, format := range posts[:4] {
 		g.Expect(len(all[format])).To(BeNumerically("<=", 65536), format)
 		g.Expect(strings.Count(all[format], "the last line")).To(Equal(40), format)
@@ -147,6 +210,7 @@ func TestJUnitTellsFailuresFromErrorsAndSkips(t *testing.T) {
 	g, failed, broken := NewWithT(t), failedRun(t), copyRun(t)
 	unrun(t, broken, 0, rundir.Skipped, "it needs kind")
 	unrun(t, broken, 1, verify.Inconclusive, "the fault never fired")
+
 	var out strings.Builder
 	g.Expect(report.JUnit(&out, failed, broken)).To(Succeed())
 
@@ -161,8 +225,10 @@ func TestJUnitTellsFailuresFromErrorsAndSkips(t *testing.T) {
 			} `xml:",any"`
 		} `xml:"testsuite>testcase"`
 	}
+
 	g.Expect(xml.Unmarshal([]byte(out.String()), &parsed)).To(Succeed())
 	g.Expect([]int{parsed.Tests, parsed.Failures, parsed.Errors}).To(Equal([]int{6, 1, 1}))
+
 	var cases []string
 	for _, c := range parsed.Cases {
 		cases = append(cases, c.Name+" "+c.Children[0].XMLName.Local)
@@ -183,6 +249,7 @@ func TestGridHasARowPerWriteAndAColumnPerFault(t *testing.T) {
 	g.Expect(strings.Join(strings.Fields(text), " ")).To(And(
 		ContainSubstring("Write kill-before kill-after create pods pass no-pod-wedged apply configmaps not tried inconclusive"),
 		ContainSubstring("it never started"), ContainSubstring("findings/b.yaml"), ContainSubstring("the budget ran out")))
+
 	for file, message := range map[string]string{`{"formatVersion": 2, "plans": 1}`: "upgrade sparkgap", explored[:40]: "truncated", `{}`: "not written by sparkgap"} {
 		g.Expect(report.Grid(&page, []byte(file))).To(MatchError(ContainSubstring(message)))
 	}

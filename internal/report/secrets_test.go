@@ -44,6 +44,7 @@ steps:
   - patch: {kind: Secret, name: s, merge: {data: {a: leak15-patch}}}
   - await: {kind: Secret, cel: "self.data.token == 'leak11-key'"}
 `)
+
 	addEntries(t, run,
 		history.Entry{Process: &history.Process{Actor: "kyuubi", State: history.Started, Command: []string{"/home/leak20/submit", "--conf", "spark.x.token=leak21-arg"}}},
 		history.Entry{Owner: &history.Owner{Actor: "submitter", Job: "j", State: "ERROR", Message: "sent Authorization: Bearer leak22-bearer"}},
@@ -53,6 +54,7 @@ steps:
 		object("Secret", "credentials", `"data": {"a": "leak26"}`),
 		object("Pod", "helper", `"spec": {"containers": [{"args": ["leak04-flag"], "env": [{"name": "A_TOKEN", "value": "leak27"}]}]}, "status": {"phase": "Running"}`),
 	)
+
 	writeFile(t, run, "submitter.log", strings.Join([]string{
 		"-----BEGIN RSA PRIVATE KEY-----", "leak30", "-----END RSA PRIVATE KEY-----",
 		"(spark.hadoop.fs.s3a.access.key,leak31)", "\x1b[1mpassword\x1b[0m=leak32", "jwt eyJhbGciOi.leak33.c2ln", "reading /home/leak34/.kube/config",
@@ -62,6 +64,7 @@ steps:
 	writeFile(t, run, "kubeconfig", "leak35")
 	NewWithT(t).Expect(os.Symlink("kubeconfig", filepath.Join(run.TrialDir("fault", 1), "link.log"))).To(Succeed())
 	NewWithT(t).Expect(os.WriteFile(filepath.Join(run.Dir, rundir.ReportFile), []byte("leak36"), 0o644)).To(Succeed())
+
 	run.Result.Command = []string{"sparkgap", "run", "/home/leak40/race.yaml", "--operator-arg", "--password=leak41-command"}
 	run.Result.Environment.Parts = append(run.Result.Environment.Parts, rundir.Part{Name: "operator", Note: "built in /home/leak42/go"})
 	run.Result.Arms[2].Reason += "; token=leak43"
@@ -76,6 +79,7 @@ func TestNoOutputHoldsAPlantedSecret(t *testing.T) {
 
 	file := filepath.Join(t.TempDir(), "run.tar.gz")
 	g.Expect(bundle.Write(file, run)).To(Succeed())
+
 	f, err := os.Open(file)
 	g.Expect(err).NotTo(HaveOccurred())
 	defer f.Close()
@@ -96,6 +100,7 @@ func TestNoOutputHoldsAPlantedSecret(t *testing.T) {
 		}
 		g.Expect(output).To(ContainSubstring("REDACTED"), name)
 	}
+
 	for _, name := range []string{"markdown", "html", "bundle"} {
 		g.Expect(all[name]).To(And(ContainSubstring("the end of the log"), ContainSubstring("AWS_SECRET_ACCESS_KEY"), ContainSubstring("helper"), ContainSubstring("--secret-dir={{scratch}}/s")), name)
 	}
@@ -114,6 +119,7 @@ steps:
 func TestABundleThatWouldBeJudgedDifferentlyIsNotWritten(t *testing.T) {
 	g, run, dir := NewWithT(t), copyRun(t), t.TempDir()
 	editScenario(t, run, "self.reason == 'FailedMount'", "self.message.endsWith('42')")
+
 	addEntries(t, run, warning("password=hunter42"))
 	g.Expect(bundle.Write(filepath.Join(dir, "run.tar.gz"), run)).To(MatchError(ContainSubstring("fault is judged differently")))
 	g.Expect(os.ReadDir(dir)).To(BeEmpty())

@@ -12,18 +12,15 @@ import (
 	"github.com/sparkgap/sparkgap/internal/report/timeline"
 )
 
-const (
-	pageWidth   = 110
-	lineLimit   = 160
-	maxFindings = 5
-)
+const pageWidth = 110
 
 func text(v *view) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s (SLO %s)\n", plain.Line(v.Scenario), v.outcome(), v.SLO)
+	fmt.Fprintf(&out, "%s (SLO %s)\n", plain.Line(v.headline()), v.SLO)
 	if v.public.Summary != "" {
 		fmt.Fprintln(&out, wrap(plain.Line(v.public.Summary), pageWidth))
 	}
+
 	rows := [][]string{{"ARM", "VERDICT", "HITS", "RESULT"}}
 	for _, a := range v.arms {
 		rows = append(rows, []string{a.Name, string(a.Verdict), a.hits(), firstLine(a.standing())})
@@ -33,20 +30,21 @@ func text(v *view) string {
 	for i, a := range v.arms {
 		fmt.Fprintf(&out, "%s\n%s", table[i+1], details(a))
 	}
+
 	for _, s := range v.stories() {
 		fmt.Fprintf(&out, "\n%s\n%s", plain.Line(s.title()), indent(timelineText(s.short), "  "))
 	}
+
 	if !v.Skipped() {
-		fmt.Fprintf(&out, "\nStand-ins: %s.\n", plain.Line(v.standIns(false)))
+		fmt.Fprintf(&out, "\nStand-ins: %s.\n", plain.Line(v.standIns(withoutNotes)))
 	}
-	out.WriteString(indent(wrap(v.limitation(), pageWidth), ""))
-	return inert(out.String())
+	return breakWorkflowCommands(out.String())
 }
 
 var workflowCommand = regexp.MustCompile(`(?m)^([\s\pZ]*:)(:)|(##)(\[)`)
 
-// inert breaks up what GitHub's runner would obey if it were printed in a job.
-func inert(s string) string { return workflowCommand.ReplaceAllString(s, "$1$3 $2$4") }
+// breakWorkflowCommands breaks up what GitHub's runner would obey if it were printed in a job.
+func breakWorkflowCommands(s string) string { return workflowCommand.ReplaceAllString(s, "$1$3 $2$4") }
 
 // Brief writes one line about a run, and more for each arm that was not as expected.
 func Brief(w io.Writer, run *rundir.Run) error {
@@ -54,37 +52,46 @@ func Brief(w io.Writer, run *rundir.Run) error {
 	if err != nil {
 		return err
 	}
-	var surprises strings.Builder
-	if v.main() == nil && len(v.arms) > 0 {
-		surprises.WriteString(details(v.arms[0])) // One obstacle stopped them all.
-	}
+
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s (%s)\n", plain.Line(v.headline()), plain.Line(v.tally()))
 	for _, a := range v.arms {
-		if !a.OK && v.main() != nil {
-			fmt.Fprintf(&surprises, "  %s\n%s", plain.Line(a.Name+": "+firstLine(a.standing())), details(a))
+		if v.main == nil {
+			out.WriteString(details(a))
+			break // One obstacle stopped them all.
+		}
+		if !a.OK {
+			fmt.Fprintf(&out, "  %s\n%s", plain.Line(a.Name+": "+firstLine(a.standing())), details(a))
 		}
 	}
-	_, err = io.WriteString(w, inert(fmt.Sprintf("%s: %s (%s)\n%s", plain.Line(v.Scenario), v.outcome(), plain.Line(v.tally()), &surprises)))
+
+	_, err = io.WriteString(w, breakWorkflowCommands(out.String()))
 	return err
 }
 
 // details are the lines under an arm: the rest of its reason, then its findings.
 func details(a *arm) string {
 	_, rest, _ := strings.Cut(a.standing(), "\n")
-	out := indent(plain.Text(rest), "    ")
+
+	var out strings.Builder
+	out.WriteString(indent(plain.Text(rest), "    "))
 	for _, finding := range first(maxFindings, a.findings()) {
-		out += indent(plain.Line(finding), "    ")
+		head, quoted, _ := strings.Cut(finding, "\n")
+		out.WriteString(indent(plain.Line(head), "    "))
+		out.WriteString(indent(plain.Text(quoted), "      "))
 	}
-	return out
+	return out.String()
 }
 
 func timelineText(lines []timeline.Line) string {
-	var rows [][]string
 	width := 0
 	for _, l := range lines {
 		width = max(width, len(seconds(l.At)))
 	}
+
+	var rows [][]string
 	for _, l := range lines {
-		rows = append(rows, []string{fmt.Sprintf("%*s", width, seconds(l.At)), clip(l.Who, 40), saying(l, lineLimit)})
+		rows = append(rows, []string{fmt.Sprintf("%*s", width, seconds(l.At)), clip(l.Who, nameLimit), lineText(l, lineLimit)})
 	}
 	return strings.Join(columns(rows), "\n")
 }
@@ -97,6 +104,7 @@ func columns(rows [][]string) []string {
 			widths[i] = max(widths[i], utf8.RuneCountInString(plain.Line(cell)))
 		}
 	}
+
 	var lines []string
 	for _, row := range rows {
 		var line strings.Builder
@@ -131,6 +139,7 @@ func wrap(s string, width int) string {
 			out.WriteByte(' ')
 			used++
 		}
+
 		out.WriteString(word)
 		used += size
 	}

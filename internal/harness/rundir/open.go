@@ -166,6 +166,15 @@ func openWithoutResult(dir string) (*Run, error) {
 	return r, nil
 }
 
+// HistorySize returns the bytes of the history of run n of an arm, or 0 if there is none.
+func (r *Run) HistorySize(arm string, n int) int64 {
+	info, err := os.Stat(filepath.Join(r.TrialDir(arm, n), HistoryFile))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
 // History reads the history of run n of an arm.
 func (r *Run) History(arm string, n int) (*history.History, error) {
 	file := filepath.Join(r.TrialDir(arm, n), HistoryFile)

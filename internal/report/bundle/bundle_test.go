@@ -119,8 +119,10 @@ func TestABadArchiveIsRefusedAndLeavesNothing(t *testing.T) {
 	g, temp, path := NewWithT(t), t.TempDir(), filepath.Join(t.TempDir(), "bundle")
 	t.Setenv("TMPDIR", temp)
 	good := archive(g, storedEntries(g, "run/")...)
+	half := strings.Repeat("{}\n", maxHistoryLines/2)
 	flipped := bytes.Clone(good)
 	flipped[len(flipped)-6] ^= 1
+
 	for name, c := range map[string]struct {
 		data    []byte
 		message string
@@ -133,6 +135,7 @@ func TestABadArchiveIsRefusedAndLeavesNothing(t *testing.T) {
 		"twice":       {archive(g, file("a.log", "x"), file("./a.log", "y")), "twice"},
 		"two runs":    {archive(g, append(storedEntries(g, "a/"), storedEntries(g, "b/")...)...), "holds 2 runs"},
 		"newer":       {archive(g, file("run/result.json", `{"formatVersion": 2}`)), "format version 2 and this sparkgap reads up to 1: upgrade"},
+		"many lines":  {archive(g, file("a/1/history.jsonl", half), file("a/2/history.jsonl", half+"{}\n")), "more lines than the limit"},
 		"truncated":   {good[:len(good)/2], "truncated or damaged"},
 		"checksum":    {flipped, "truncated or damaged"},
 		"foreign tar": {archive(g, file("README", "x")), "not a sparkgap bundle"},
@@ -156,9 +159,11 @@ func TestARunPackedByHandOpensWithOnlyItsOwnFiles(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
 	entries := append(storedEntries(g, "./"), file("./bin/spark-submit", "#!/bin/sh"), file("./fault/1/._submitter.log", "x"),
 		entry{Header: tar.Header{Name: "./", Typeflag: tar.TypeDir}})
+
 	run, err := read(bytes.NewReader(archive(g, entries...)), dir, maxBytes)
 	g.Expect(err).NotTo(HaveOccurred())
 	expectTheStoredVerdicts(g, run)
+
 	g.Expect(filepath.Join(dir, "bin")).NotTo(BeAnExistingFile())
 	g.Expect(filepath.Join(dir, "fault/1/._submitter.log")).NotTo(BeAnExistingFile())
 	g.Expect(os.Stat(filepath.Join(dir, "fault/1/submitter.log"))).To(HaveField("Mode()", fs.FileMode(0o600)))

@@ -9,23 +9,26 @@ import (
 	"strings"
 
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
 // An object matters too: on a real node its pods run what it names, and an operator hands a SparkApplication's
 // fields to a spark-submit on this machine.
 var (
-	harmlessKinds = strings.Fields(`ConfigMap Secret Pod Service PersistentVolumeClaim ResourceQuota SparkApplication`)
+	harmlessKinds = strings.Fields(`ConfigMap Secret Pod Service PersistentVolumeClaim ResourceQuota`)
+
 	// inertFields are not looked into.
 	inertFields = strings.Fields(`labels annotations finalizers data stringData nodeSelector tolerations affinity schedulingGates
 		resources hard selector ports accessModes restartPolicy restartConfig applicationTimeoutConfig instanceConfig`)
+
 	// harmlessFields may hold a word, a number, or more such fields.
 	harmlessFields = strings.Fields(`kind metadata spec name generateName type sparkVersion runtimeVersions mainClass
 		driver executor driverSpec executorSpec podTemplateSpec applicationTolerations resourceRetainPolicy cores coreLimit
 		coreRequest memory instances containers volumes volumeMounts emptyDir configMap optional readOnly imagePullPolicy
 		terminationGracePeriodSeconds activeDeadlineSeconds timeToLiveSeconds clusterIP env`)
+
 	// fixedFields are harmless with such a value.
 	fixedFields = map[string]*regexp.Regexp{
-		"apiVersion":          regexp.MustCompile(`^(?:v1|sparkoperator\.k8s\.io/v1beta2|spark\.apache\.org/v1)$`),
 		"namespace":           regexp.MustCompile(`^\{\{namespace\}\}$`),
 		"image":               regexp.MustCompile(`^\{\{image\}\}$`),
 		"mode":                regexp.MustCompile(`^cluster$`),
@@ -35,63 +38,104 @@ var (
 	}
 )
 
+func isHarmlessKind(kind string) bool {
+	return slices.Contains(harmlessKinds, kind) || spark.IsApplicationKind(kind)
+}
+
+func isHarmlessAPIVersion(apiVersion string) bool {
+	isOfDialect := func(d *spark.Dialect) bool { return d.APIVersion() == apiVersion }
+	return apiVersion == "v1" || slices.ContainsFunc(spark.Operators(), isOfDialect)
+}
+
 func changeRisks(patch *scenario.Patch, remove *scenario.Delete) []string {
 	var whats []string
 	if patch != nil {
 		whats = objectRisks("patches", patch.Kind, patch.Merge)
 	}
-	if remove != nil && !slices.Contains(harmlessKinds, remove.Kind) {
+	if remove != nil && !isHarmlessKind(remove.Kind) {
 		whats = append(whats, fmt.Sprintf("deletes the %s %q", remove.Kind, remove.Name))
 	}
 	return whats
 }
 
 func objectRisks(verb, kind string, manifest scenario.Manifest) []string {
-	var object any
-	if err := json.Unmarshal(manifest, &object); err != nil || !slices.Contains(harmlessKinds, kind) {
+	var fields map[string]any
+	if err := json.Unmarshal(manifest, &fields); err != nil || !isHarmlessKind(kind) {
 		return []string{fmt.Sprintf("%s a %s: %s", verb, kind, manifest)}
 	}
-	whats := unknownFields("", "", object)
-	for i, field := range whats {
-		whats[i] = fmt.Sprintf("%s a %s with %s", verb, kind, field)
+
+	var whats []string
+	for _, unknown := range (field{value: fields}).unknownWithin() {
+		shown, _ := json.Marshal(unknown.value) // It came from JSON.
+		path := strings.TrimPrefix(unknown.path, ".")
+		whats = append(whats, fmt.Sprintf("%s a %s with %s: %s", verb, kind, path, shown))
 	}
 	return whats
 }
 
-// unknownFields lists the fields within a value that are not known to be harmless, each with its path and value.
-func unknownFields(path, name string, value any) []string {
-	text, isText := value.(string)
-	fields, _ := value.(map[string]any)
-	items, _ := value.([]any)
-	var unknown []string
+// field is a value in a manifest. An item of a list has the list's name and path.
+type field struct {
+	path, name string
+	// parent is the name of the field around it.
+	parent string
+	value  any
+}
+
+// unknown lists the field, or those within it, that are not known to be harmless.
+func (f field) unknown() []field {
+	text, isText := f.value.(string)
+	entries, isMapping := f.value.(map[string]any)
+
+	var harmless bool
 	switch {
-	case value == nil && name != "mode", slices.Contains(inertFields, name) && !strings.HasSuffix(path, ".sparkConf."+name):
+	case f.value == nil:
+		harmless = f.name != "mode" // A null would take "cluster" away.
+	case f.parent == "sparkConf":
+		isOwnImage := f.name == "spark.kubernetes.container.image" && fixedFields["image"].MatchString(text)
+		harmless = isOwnImage || isHarmlessSetting(f.name, text)
+	case slices.Contains(inertFields, f.name):
+		harmless = true
+	case f.name == "apiVersion":
+		harmless = isHarmlessAPIVersion(text)
+	case fixedFields[f.name] != nil:
+		harmless = fixedFields[f.name].MatchString(text)
+	case f.name == "env" && isMapping:
+		harmless = isHarmlessVariable(entries)
+	case f.name == "sparkConf", slices.Contains(harmlessFields, f.name):
+		if !isText {
+			return f.unknownWithin()
+		}
+		harmless = word.MatchString(text)
+	}
+
+	if harmless {
 		return nil
-	case strings.HasSuffix(path, ".sparkConf."+name):
-		if harmlessSetting(name, text) || name == "spark.kubernetes.container.image" && fixedFields["image"].MatchString(text) {
-			return nil
+	}
+	return []field{f}
+}
+
+func (f field) unknownWithin() []field {
+	var unknown []field
+	switch value := f.value.(type) {
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			inner := field{path: f.path + "." + name, name: name, parent: f.name, value: value[name]}
+			unknown = append(unknown, inner.unknown()...)
 		}
-	case fixedFields[name] != nil:
-		if fixedFields[name].MatchString(text) {
-			return nil
-		}
-	case name == "env" && fields != nil:
-		variable, _ := fields["name"].(string)
-		setting, _ := fields["value"].(string)
-		if len(fields) == 2 && (strings.HasPrefix(variable, "SPARKGAP_") && word.MatchString(variable+setting) || removed(variable, setting)) {
-			return nil
-		}
-	case path == "" || name == "sparkConf" || slices.Contains(harmlessFields, name):
-		for _, field := range slices.Sorted(maps.Keys(fields)) {
-			unknown = append(unknown, unknownFields(path+"."+field, field, fields[field])...)
-		}
-		for _, item := range items {
-			unknown = append(unknown, unknownFields(path, name, item)...)
-		}
-		if !isText || word.MatchString(text) {
-			return unknown
+	case []any:
+		for _, item := range value {
+			f.value = item
+			unknown = append(unknown, f.unknown()...)
 		}
 	}
-	shown, _ := json.Marshal(value) // It came from JSON.
-	return []string{fmt.Sprintf("%s: %s", strings.TrimPrefix(path, "."), shown)}
+	return unknown
+}
+
+// isHarmlessVariable judges an item of a container's env.
+func isHarmlessVariable(entries map[string]any) bool {
+	name, _ := entries["name"].(string)
+	value, _ := entries["value"].(string)
+
+	isOurs := strings.HasPrefix(name, "SPARKGAP_") && word.MatchString(name+value)
+	return len(entries) == 2 && (isOurs || isRedacted(name, value))
 }

@@ -10,17 +10,22 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 )
 
-// A small archive can unpack into a full disk.
+// A small archive can unpack into a full disk, or into more histories than can be judged in an hour.
 const (
-	maxBytes   = 512 << 20
-	maxEntries = 20_000
+	maxBytes        = 512 << 20
+	maxEntries      = 20_000
+	maxHistoryLines = 2_000_000
+)
+
+var (
+	errRefused    = errors.New("refusing this archive")
+	errNotABundle = errors.New("this is not a sparkgap bundle: 'sparkgap report RUN_DIR --bundle FILE' writes one")
 )
 
 // Is reports whether path is a file that starts as a bundle does. Open tells whether it is one.
@@ -28,11 +33,13 @@ func Is(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
+
 	f, err := os.Open(path)
 	if err != nil {
 		return false
 	}
 	defer f.Close()
+
 	var magic [2]byte
 	_, err = io.ReadFull(f, magic[:])
 	return err == nil && magic == [2]byte{0x1f, 0x8b}
@@ -47,12 +54,16 @@ func Open(path string) (run *rundir.Run, remove func() error, err error) {
 		return nil, nil, err
 	}
 	defer f.Close()
+
 	dir, err := os.MkdirTemp("", "sparkgap-bundle-")
 	if err != nil {
 		return nil, nil, err
 	}
 	remove = func() error { return os.RemoveAll(dir) }
-	if run, err = read(f, dir, maxBytes); err != nil {
+
+	run, err = read(f, dir, maxBytes)
+	if err != nil {
+		// The temporary directory is gone by the time that the message is read.
 		reason := strings.ReplaceAll(err.Error(), dir+string(filepath.Separator), "")
 		return nil, nil, errors.Join(fmt.Errorf("%s: %s", path, plain.Text(reason)), remove())
 	}
@@ -61,83 +72,28 @@ func Open(path string) (run *rundir.Run, remove func() error, err error) {
 
 func read(r io.Reader, dir string, limit int64) (*rundir.Run, error) {
 	results, err := unpack(r, dir, limit)
-	switch _, local := errors.AsType[*fs.PathError](err); {
-	case errors.Is(err, gzip.ErrHeader), errors.Is(err, tar.ErrHeader), err == nil && len(results) == 0:
-		return nil, errors.New("this is not a sparkgap bundle: 'sparkgap report RUN_DIR --bundle FILE' writes one")
-	case local, errors.Is(err, errRefused):
-		return nil, err
-	case err != nil:
-		return nil, fmt.Errorf("the bundle is truncated or damaged (%w): get a fresh copy", err)
-	case len(results) > 1:
-		return nil, fmt.Errorf("the archive holds %d runs, and a bundle holds one: pack each with 'sparkgap report RUN_DIR --bundle FILE'", len(results))
+	if err != nil {
+		return nil, explain(err)
+	}
+
+	if len(results) == 0 {
+		return nil, errNotABundle
+	}
+	if len(results) > 1 {
+		return nil, fmt.Errorf("the archive holds %d runs, and a bundle holds one: "+
+			"pack each with 'sparkgap report RUN_DIR --bundle FILE'", len(results))
 	}
 	return rundir.Open(filepath.Join(dir, path.Dir(results[0])))
 }
 
-var errRefused = errors.New("refusing this archive")
+func explain(err error) error {
+	_, isLocal := errors.AsType[*fs.PathError](err)
 
-// unpack returns the names of the result files that it wrote.
-func unpack(r io.Reader, dir string, limit int64) (results []string, err error) {
-	unzipped, err := gzip.NewReader(r)
-	if err != nil {
-		return nil, err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	tooLarge := fmt.Errorf("%w: it unpacks to more than %d MiB or %d files", errRefused, limit>>20, maxEntries)
-	stream := &io.LimitedReader{R: unzipped, N: limit}
-	archive := tar.NewReader(stream)
-	for entries, room := 0, limit; ; entries++ {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			_, err = io.Copy(io.Discard, stream) // The checksum comes last.
-		}
-		switch {
-		case stream.N == 0, entries > maxEntries, header != nil && header.Size > room:
-			return nil, tooLarge
-		case header == nil:
-			return results, err
-		case !filepath.IsLocal(header.Name):
-			return nil, fmt.Errorf("%w: %q leads outside its directory", errRefused, header.Name)
-		case header.Typeflag == tar.TypeDir, header.Typeflag == tar.TypeXGlobalHeader:
-			continue
-		case header.Typeflag != tar.TypeReg:
-			return nil, fmt.Errorf("%w: %q is a link or a device, and a bundle holds only plain files", errRefused, header.Name)
-		}
-		room -= header.Size
-		name := path.Clean(header.Name)
-		if !belongs(path.Base(name)) {
-			continue
-		}
-		if err := extract(root, name, archive); err != nil {
-			return nil, err
-		}
-		if path.Base(name) == rundir.ResultFile {
-			results = append(results, name)
-		}
-	}
-}
-
-// belongs reports whether a run directory has such a file. macOS's tar adds hidden ones.
-func belongs(file string) bool {
-	return slices.Contains([]string{rundir.ResultFile, rundir.ScenarioFile, rundir.HistoryFile}, file) ||
-		path.Ext(file) == ".log" && !strings.HasPrefix(file, ".")
-}
-
-func extract(root *os.Root, name string, content io.Reader) error {
-	if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
+	switch {
+	case errors.Is(err, gzip.ErrHeader), errors.Is(err, tar.ErrHeader):
+		return errNotABundle
+	case isLocal, errors.Is(err, errRefused):
 		return err
 	}
-	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%w: it holds %q twice", errRefused, name)
-	}
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(f, content)
-	return errors.Join(err, f.Close())
+	return fmt.Errorf("the bundle is truncated or damaged (%w): get a fresh copy", err)
 }

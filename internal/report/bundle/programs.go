@@ -19,21 +19,15 @@ import (
 // Commands are always listed. Anything else is listed unless it is known to be harmless, or the catalogue has the
 // very same thing.
 func RunsPrograms(s *scenario.Scenario) []string {
-	shipped := map[string]bool{}
-	for _, name := range scenario.Names() {
-		if ours, err := scenario.Load(name); err == nil {
-			for _, r := range risks(ours) {
-				shipped[r.what] = true
-			}
-		}
-	}
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(s.Actors)) {
 		if command := s.Actors[name].Command; len(command) > 0 {
 			lines = append(lines, fmt.Sprintf("actor %s runs %q", name, command))
 		}
 	}
-	for _, r := range risks(s) {
+
+	shipped := catalogueRisks()
+	for _, r := range risksOf(s) {
 		if !shipped[r.what] {
 			lines = append(lines, plain.Line(r.where+" "+r.what))
 		}
@@ -44,95 +38,137 @@ func RunsPrograms(s *scenario.Scenario) []string {
 // risk is something that is not known to be harmless. What says all there is to it, so that two can be compared.
 type risk struct{ where, what string }
 
-func risks(s *scenario.Scenario) []risk {
+func catalogueRisks() map[string]bool {
+	shipped := map[string]bool{}
+	for _, name := range scenario.Names() {
+		s, err := scenario.Load(name)
+		if err != nil {
+			continue // Then it excuses nothing.
+		}
+
+		for _, r := range risksOf(s) {
+			shipped[r.what] = true
+		}
+	}
+	return shipped
+}
+
+func risksOf(s *scenario.Scenario) []risk {
 	var all []risk
-	add := func(where string, whats ...string) {
+	add := func(where string, whats []string) {
 		for _, what := range whats {
 			all = append(all, risk{where, what})
 		}
 	}
+
+	if s.Namespace != "" {
+		add("the scenario", []string{fmt.Sprintf("chooses the namespace %q", s.Namespace)})
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Actors)) {
-		add("actor "+name, actorRisks(s.Actors[name])...)
+		add("actor "+name, actorRisks(s.Actors[name]))
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Faults)) {
-		if fault, contained := s.Faults[name].(scenario.Contained); contained {
-			add("fault "+name, changeRisks(fault.Changes())...)
-		} else {
-			text, _ := json.Marshal(s.Faults[name]) // It was read from a file.
-			add("fault "+name, "carries out "+string(text))
-		}
+		add("fault "+name, faultRisks(s.Faults[name]))
 	}
 	for i, step := range s.Steps {
-		where := fmt.Sprint("step ", i+1)
-		add(where, changeRisks(step.Patch, step.Delete)...)
-		if step.ApplyFile != "" {
-			add(where, fmt.Sprintf("reads and applies the file %q", step.ApplyFile))
-		}
-		if step.Apply != nil {
-			add(where, objectRisks("applies", step.Apply.Head().Kind, step.Apply)...)
-		}
+		add(fmt.Sprint("step ", i+1), stepRisks(step))
 	}
 	return all
 }
 
-var harmlessEnv = regexp.MustCompile(`^KUBERNETES_REQUEST_RETRY_BACKOFF(?:LIMIT|INTERVAL)=\d+$`)
+// faultRisks takes a kind of fault for a risk unless it says that it is none.
+func faultRisks(fault scenario.Fault) []string {
+	if contained, ok := fault.(scenario.Contained); ok {
+		return changeRisks(contained.Changes())
+	}
+
+	fields, _ := json.Marshal(fault) // It was read from a file.
+	return []string{fmt.Sprintf("carries out %s", fields)}
+}
+
+func stepRisks(step scenario.Step) []string {
+	whats := changeRisks(step.Patch, step.Delete)
+	if step.ApplyFile != "" {
+		whats = append(whats, fmt.Sprintf("reads and applies the file %q", step.ApplyFile))
+	}
+	if step.Apply != nil {
+		whats = append(whats, objectRisks("applies", step.Apply.Head().Kind, step.Apply)...)
+	}
+	return whats
+}
+
+var (
+	// word has no way to be a path, a URL, a flag or a second argument.
+	word        = regexp.MustCompile(`^\w[\w.,-]*$`)
+	settingName = regexp.MustCompile(`^[\w.-]+$`)
+
+	harmlessEnv  = regexp.MustCompile(`^KUBERNETES_REQUEST_RETRY_BACKOFF(?:LIMIT|INTERVAL)=\d+$`)
+	harmlessConf = regexp.MustCompile(`^spark\.(?:` + strings.Join([]string{
+		`app\.name`,
+		`(?:driver|executor)\.(?:cores|memory|memoryOverhead|instances)`,
+		`kubernetes\.driverEnv\.SPARKGAP_\w+`,
+		`kubernetes\.driver\.pod\.name`,
+		`kubernetes\.(?:driver|executor)\.(?:label\.[\w./-]+|(?:request|limit)\.cores)`,
+		`kubernetes\.submission\.(?:waitAppCompletion|requestTimeout|connectionTimeout)`,
+		`kubernetes\.report\.interval`,
+	}, "|") + `)$`)
+)
 
 func actorRisks(a scenario.Actor) []string {
 	var whats []string
 	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
-		if pair := name + "=" + a.Env[name]; !harmlessEnv.MatchString(pair) && !removed(name, a.Env[name]) {
+		pair := name + "=" + a.Env[name]
+		if !harmlessEnv.MatchString(pair) && !isRedacted(name, a.Env[name]) {
 			whats = append(whats, fmt.Sprintf("sets the environment variable %q", pair))
 		}
 	}
+
 	for _, name := range slices.Sorted(maps.Keys(a.Files)) {
 		whats = append(whats, fmt.Sprintf("writes the file %q with %q", name, a.Files[name]))
 	}
-	if !harmlessArgs(a.Args) {
+
+	if !hasHarmlessArgs(a) {
 		whats = append(whats, fmt.Sprintf("gives %s the arguments %q", a.Builtin, a.Args))
 	}
 	return whats
 }
 
-// removed reports whether a setting is a credential that redaction has emptied.
-func removed(name, value string) bool {
-	return value == redact.Mask && settingName.MatchString(name) && redact.Args([]string{name + "=x"})[0] == name+"="+value
+// isRedacted reports whether a setting is a credential that redaction has emptied.
+func isRedacted(name, value string) bool {
+	isCredential := redact.Args([]string{name + "=x"})[0] == name+"="+redact.Mask
+	return isCredential && value == redact.Mask && settingName.MatchString(name)
 }
 
-var (
-	settingName = regexp.MustCompile(`^[\w.-]+$`)
-	// word has no way to be a path, a URL, a flag or a second argument.
-	word = regexp.MustCompile(`^\w[\w.,-]*$`)
+// hasHarmlessArgs judges a builtin's arguments as a whole, since one of them can change what the next one means. The
+// table of systems says which flags are harmless.
+func hasHarmlessArgs(a scenario.Actor) bool {
+	traits := a.Traits()
 
-	harmlessSwitches = strings.Fields(`--read-back --verbose --fixed --initialize-client --sweeper --apply --once --repair-failed`)
-	harmlessOptions  = strings.Fields(`--name --class --order --crash-at --driver-memory --driver-cores --executor-memory
-		--executor-cores --num-executors --enable --grace --action --also-reap --adopt-after --rate --burst --log-format
-		--reconcile-interval --batch --check-interval --submit-timeout --state-source --cleanup-kind --retain-period
-		--cleanup-interval --sweeper-interval --sweeper-threshold`)
-	harmlessConf = regexp.MustCompile(`^spark\.(?:app\.name|(?:driver|executor)\.(?:cores|memory|memoryOverhead|instances)|kubernetes\.(?:` +
-		`driverEnv\.SPARKGAP_\w+|driver\.pod\.name|(?:driver|executor)\.(?:label\.[\w./-]+|(?:request|limit)\.cores)|` +
-		`submission\.(?:waitAppCompletion|requestTimeout|connectionTimeout)|report\.interval))$`)
-)
-
-// harmlessArgs judges a builtin's arguments as a whole, since one of them can change what the next one means.
-func harmlessArgs(args []string) bool {
-	for ; len(args) > 0; args = args[1:] {
-		flag, value, inline := strings.Cut(args[0], "=")
-		if flag == "--" && !inline || slices.Contains(harmlessSwitches, flag) && (!inline || word.MatchString(value)) {
+	for i := 0; i < len(a.Args); i++ {
+		flag, value, isInline := strings.Cut(a.Args[i], "=")
+		isHarmlessSwitch := slices.Contains(traits.HarmlessSwitches, flag) && (!isInline || word.MatchString(value))
+		if isHarmlessSwitch || a.Args[i] == "--" {
 			continue
 		}
-		if !inline && len(args) > 1 {
-			args = args[1:]
-			value = args[0]
+
+		if !isInline && i+1 < len(a.Args) {
+			i++
+			value = a.Args[i]
 		}
+
 		key, setting, _ := strings.Cut(value, "=")
-		harmless := flag == "--conf" && harmlessSetting(key, setting) || slices.Contains(harmlessOptions, flag) && word.MatchString(value)
-		if !harmless {
+		isHarmlessConf := flag == "--conf" && isHarmlessSetting(key, setting)
+		isHarmlessOption := slices.Contains(traits.HarmlessOptions, flag) && word.MatchString(value)
+		if !isHarmlessConf && !isHarmlessOption {
 			return false
 		}
 	}
 	return true
 }
 
-func harmlessSetting(key, value string) bool {
-	return harmlessConf.MatchString(key) && word.MatchString(value) || strings.HasPrefix(key, "spark.") && removed(key, value)
+func isHarmlessSetting(key, value string) bool {
+	if strings.HasPrefix(key, "spark.") && isRedacted(key, value) {
+		return true
+	}
+	return harmlessConf.MatchString(key) && word.MatchString(value)
 }

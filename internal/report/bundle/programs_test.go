@@ -44,6 +44,8 @@ func TestWhatNeedsConsent(t *testing.T) {
 		{actor: `{builtin: kyuubi-model, args: [--sweeper, --, --keytab, x]}`, names: "--keytab"},
 		{actor: `{builtin: guard, args: [--kubeconfig, x]}`, names: "--kubeconfig"},
 		{actor: `{builtin: guard, args: [--audit, x]}`, names: "--audit"},
+		{actor: `{builtin: guard, args: [--name, x]}`, names: "--name"},
+		{step: `{applyFile: x.yaml}`, names: "x.yaml"},
 		{actor: `{builtin: guard, args: [-A]}`, names: "-A"},
 		{step: application(`mode: client`), names: "spec.mode"},
 		{step: application(`sparkConf: {spark.driver.extraJavaOptions: x}`), names: "extraJavaOptions"},
@@ -59,6 +61,21 @@ func TestWhatNeedsConsent(t *testing.T) {
 		g := NewWithT(t)
 		g.Expect(needs(g, c.actor, c.step)).To(ConsistOf(ContainSubstring(c.names)), c.actor+c.step)
 	}
+}
+
+// unknownFault does not say that it is contained.
+type unknownFault struct {
+	scenario.Fault `json:"-"`
+	Shake          string `json:"shake"`
+}
+
+func TestAnUnknownKindOfFaultAndANamedNamespaceNeedConsent(t *testing.T) {
+	s := &scenario.Scenario{Namespace: "kube-system", Faults: map[string]scenario.Fault{"f": unknownFault{Shake: "it"}}}
+
+	NewWithT(t).Expect(RunsPrograms(s)).To(ConsistOf(
+		`the scenario chooses the namespace "kube-system"`,
+		`fault f carries out {"shake":"it"}`,
+	))
 }
 
 func TestWhatNeedsNone(t *testing.T) {

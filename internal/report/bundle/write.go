@@ -16,7 +16,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"time"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
@@ -30,29 +31,37 @@ const logLimit = 1 << 20
 // Write packs a run into a file, whole or not at all. It replaces only another bundle, and fails if the packed run
 // would be judged differently.
 func Write(file string, run *rundir.Run) error {
-	if err := replaceable(file); err != nil {
+	if err := checkReplaceable(file); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(file), ".bundle-*")
+
+	pending, err := renameio.NewPendingFile(file,
+		renameio.WithTempDir(filepath.Dir(file)), renameio.WithStaticPermissions(0o644))
 	if err != nil {
+		// The error itself names the temporary file.
 		return fmt.Errorf("cannot write %s (%w): name a file in a directory that you can write to", file, errors.Unwrap(err))
 	}
-	defer os.Remove(f.Name())
-	if err := errors.Join(pack(f, run), f.Chmod(0o644), f.Close()); err != nil {
+	defer func() { _ = pending.Cleanup() }() // There is nothing to do about a file that cannot be removed.
+
+	if err := pack(pending, run); err != nil {
 		return err
 	}
-	if err := judgedAlike(f.Name(), run); err != nil {
+	if err := checkJudgedAlike(pending.Name(), run); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), file)
+	return pending.CloseAtomicallyReplace()
 }
 
-func replaceable(file string) error {
+func checkReplaceable(file string) error {
 	info, err := os.Lstat(file)
-	if err != nil || info.Mode().IsRegular() && info.Size() == 0 {
-		return nil
+	if err != nil {
+		return nil // There is nothing to replace, or else writing will fail.
 	}
+
 	if info.Mode().IsRegular() {
+		if info.Size() == 0 {
+			return nil
+		}
 		if _, remove, err := Open(file); err == nil {
 			return remove()
 		}
@@ -66,80 +75,143 @@ func pack(w io.Writer, run *rundir.Run) error {
 		return err
 	}
 	zipped := gzip.NewWriter(w)
-	p := &packer{archive: tar.NewWriter(zipped), top: run.Scenario.Name, time: run.Result.Started}
+	p := &packer{archive: tar.NewWriter(zipped), run: run, public: public}
+
+	// The histories go first, since their command lines tell of secrets that may recur in the result.
 	for _, arm := range run.Result.Arms {
 		for n := 1; n <= arm.Runs; n++ {
-			if err := p.trial(public, arm.Name, n); err != nil {
+			if err := p.addTrial(arm.Name, n); err != nil {
 				return err
 			}
 		}
 	}
-	var markdown bytes.Buffer
-	result, err := json.MarshalIndent(public.Result(), "", "  ")
-	return errors.Join(err, report.Write(&markdown, "markdown", run),
-		p.add(rundir.ResultFile, append(result, '\n')), p.add(rundir.ScenarioFile, public.Scenario().Source),
-		p.add(rundir.ReportFile, markdown.Bytes()), p.archive.Close(), zipped.Close())
+	if err := p.addSummary(); err != nil {
+		return err
+	}
+
+	if err := p.archive.Close(); err != nil {
+		return err
+	}
+	return zipped.Close()
 }
 
-// packer records no owner and one time, so that the archive tells nothing of the machine.
 type packer struct {
 	archive *tar.Writer
-	top     string
-	time    time.Time
+	run     *rundir.Run
+	public  *scrub.Run
 }
 
+// add records no owner and one time, so that the archive tells nothing of the machine.
 func (p *packer) add(name string, data []byte) error {
-	err := p.archive.WriteHeader(&tar.Header{Name: path.Join(p.top, name), Mode: 0o644, Size: int64(len(data)), ModTime: p.time})
-	if err == nil {
-		_, err = p.archive.Write(data)
-	}
-	return err
-}
-
-func (p *packer) trial(public *scrub.Run, arm string, n int) error {
-	h, err := public.History(arm, n)
-	if errors.Is(err, rundir.ErrNoHistory) {
-		return p.add(path.Join(arm, strconv.Itoa(n), rundir.HistoryFile), nil)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w. The run directory must be copied whole", err)
-	}
+	err := p.archive.WriteHeader(&tar.Header{
+		Name:    path.Join(p.run.Scenario.Name, name),
+		Mode:    0o644,
+		Size:    int64(len(data)),
+		ModTime: p.run.Result.Started,
+	})
 	if err != nil {
 		return err
 	}
-	var lines bytes.Buffer
-	encoder := json.NewEncoder(&lines)
-	err = encoder.Encode(h.Header)
-	for _, e := range h.Entries {
-		err = errors.Join(err, encoder.Encode(e))
-	}
-	dir := path.Join(arm, strconv.Itoa(n))
-	logs, logErr := public.Logs(arm, n, logLimit)
-	err = errors.Join(err, logErr, p.add(path.Join(dir, rundir.HistoryFile), lines.Bytes()))
-	for _, log := range logs {
-		err = errors.Join(err, p.add(path.Join(dir, log.File), []byte(log.Text)))
-	}
+
+	_, err = p.archive.Write(data)
 	return err
 }
 
-func judgedAlike(file string, run *rundir.Run) error {
+// addSummary adds the files at the top of the run directory.
+func (p *packer) addSummary() error {
+	result, err := json.MarshalIndent(p.public.Result(), "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := p.add(rundir.ResultFile, append(result, '\n')); err != nil {
+		return err
+	}
+
+	if err := p.add(rundir.ScenarioFile, p.public.Scenario().Source); err != nil {
+		return err
+	}
+
+	var markdown bytes.Buffer
+	if err := report.Write(&markdown, "markdown", p.run); err != nil {
+		return err
+	}
+	return p.add(rundir.ReportFile, markdown.Bytes())
+}
+
+func (p *packer) addTrial(arm string, n int) error {
+	dir := path.Join(arm, strconv.Itoa(n))
+
+	lines, err := p.encodeHistory(arm, n)
+	if err != nil {
+		return err
+	}
+	if err := p.add(path.Join(dir, rundir.HistoryFile), lines); err != nil {
+		return err
+	}
+
+	logs, err := p.public.Logs(arm, n, logLimit)
+	if err != nil {
+		return err
+	}
+	for _, log := range logs {
+		if err := p.add(path.Join(dir, log.File), []byte(log.Text)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *packer) encodeHistory(arm string, n int) ([]byte, error) {
+	h, err := p.public.History(arm, n)
+	switch {
+	case errors.Is(err, rundir.ErrNoHistory):
+		return nil, nil
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w. The run directory must be copied whole", err)
+	case err != nil:
+		return nil, err
+	}
+
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
+	if err := encoder.Encode(h.Header); err != nil {
+		return nil, err
+	}
+	for _, e := range h.Entries {
+		if err := encoder.Encode(e); err != nil {
+			return nil, err
+		}
+	}
+	return lines.Bytes(), nil
+}
+
+func checkJudgedAlike(file string, run *rundir.Run) error {
 	packed, remove, err := Open(file)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = remove() }()
-	original := *run
-	original.Result.Arms = slices.Clone(run.Result.Arms)
-	if err := errors.Join(original.Rejudge(0), packed.Rejudge(0)); err != nil {
+	defer func() { _ = remove() }() // It is a temporary directory.
+
+	if err := packed.Rejudge(0); err != nil {
 		return err
 	}
-	for i, was := range original.Result.Arms {
-		is := packed.Result.Arms[i]
-		if is.Verdict != was.Verdict || is.Hits != was.Hits || is.AsExpected != was.AsExpected ||
-			!slices.Equal(scenario.Violated(is.Violations), scenario.Violated(was.Violations)) {
+	original := *run
+	original.Result.Arms = slices.Clone(run.Result.Arms)
+	if err := original.Rejudge(0); err != nil {
+		return err
+	}
+
+	for i, arm := range original.Result.Arms {
+		if !judgedAlike(arm, packed.Result.Arms[i]) {
 			return fmt.Errorf("the arm %s is judged differently once secrets are removed, so no bundle was written: "+
-				"change the scenario so that no condition reads a secret, and run it again", was.Name)
+				"change the scenario so that no condition reads a secret, and run it again", arm.Name)
 		}
 	}
 	return nil
+}
+
+func judgedAlike(a, b rundir.Arm) bool {
+	sameCounts := a.Hits == b.Hits && a.AsExpected == b.AsExpected
+	sameViolations := slices.Equal(scenario.Violated(a.Violations), scenario.Violated(b.Violations))
+	return a.Verdict == b.Verdict && sameCounts && sameViolations
 }

@@ -2,7 +2,6 @@ package timeline
 
 import (
 	"cmp"
-	"encoding/json"
 	"strings"
 	"time"
 
@@ -12,135 +11,94 @@ import (
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
+// The parties that change objects.
 const (
-	apiServer   = "API server"
-	terminating = "Terminating"
+	apiServer = "API server"
+	kubelet   = "kubelet"
 )
 
-func (b *builder) object(at time.Duration, o history.Object) {
+func (b *builder) addObject(at time.Duration, o history.Object) {
 	if o.Kind == "Event" {
-		b.event(at, o)
+		b.addEvent(at, o)
 		return
 	}
-	before := b.states[o.UID]
-	state, why := State(o)
-	if state == "" || !b.changed(o.UID, state) {
+
+	before, now := b.states[o.UID], stateOf(o)
+	if now.name == "" || now.name == before.name {
 		return
 	}
-	line := Line{At: at, Lane: API, Who: apiServer, Text: because(o.Kind+" "+o.Name+" is "+state, why), about: o.UID}
+	b.states[o.UID] = now
+
+	text := because(o.Kind+" "+o.Name+" is "+now.name, now.message)
+	line := Line{At: at, Lane: API, Who: apiServer, Text: text, about: o.UID}
 	switch {
-	case spark.ApacheSummary(state).Final(), o.Deleted && o.Kind == "Pod" && podEnded(before):
+	case now.appPhase == spark.PhaseReleased, o.Deleted && before.podEnded():
 		line.weight = routine // The state before this one says how it ended.
-	case o.Kind == spark.ApplicationKind:
+	case spark.DialectOf(o.APIVersion, o.Kind) != nil:
 		line.weight = key
-	case o.Kind == "Node" && state != "Ready":
+	case o.Kind == "Node" && now.name != nodeReady:
 		line.weight = notable
-	case o.Kind != "Pod", state == string(corev1.PodPending):
-	case state == string(corev1.PodRunning), state == string(corev1.PodSucceeded):
-		b.ran[o.UID] = true
-		line.Lane, line.Who, line.weight = Kubelet, "kubelet", notable
-	case state == "Pending (ContainerCreating)":
-		line.Lane, line.Who, line.weight = Kubelet, "kubelet", routine
-	case strings.HasPrefix(state, string(corev1.PodPending)):
-		line.Lane, line.Who, line.weight = Kubelet, "kubelet", notable
-	case state == terminating:
-		line.weight = notable
-	default: // Many parties fail and delete pods, and an object does not say which did.
-		line.weight = key
+	case o.Kind == "Pod":
+		b.weighPod(&line, now)
 	}
 	b.add(line)
 }
 
-func podEnded(state string) bool {
-	return strings.HasPrefix(state, string(corev1.PodFailed)) || strings.HasPrefix(state, string(corev1.PodSucceeded))
-}
+func (b *builder) weighPod(line *Line, now state) {
+	isPending := now.podPhase == corev1.PodPending
+	hasRun := now.podPhase == corev1.PodRunning || now.podPhase == corev1.PodSucceeded
 
-// State sums up a pod, an application, a node or anything deleted in a word or two, with the reason that the object
-// gives. It is empty for other objects, and for a body that cannot be read.
-func State(o history.Object) (state, why string) {
 	switch {
-	case o.Deleted:
-		return "gone", ""
-	case o.Kind == "Pod":
-		return podState(decode[corev1.Pod](o))
-	case o.Kind == "Node":
-		return nodeState(decode[corev1.Node](o)), ""
-	case o.Kind == spark.ApplicationKind && o.APIVersion == spark.Kubeflow.String():
-		status := decode[spark.KubeflowApplication](o).Status.ApplicationState
-		return string(status.State), status.ErrorMessage
-	case o.Kind == spark.ApplicationKind:
-		status := decode[spark.ApacheApplication](o).Status.CurrentState
-		if status.CurrentStateSummary.Failure() {
-			why = status.Message
-		}
-		return string(status.CurrentStateSummary), why
+	case isPending && now.podReason == "":
+		line.weight = detail
+	case isPending && now.podReason == "ContainerCreating":
+		line.Lane, line.Who, line.weight = Kubelet, kubelet, routine
+	case isPending:
+		line.Lane, line.Who, line.weight = Kubelet, kubelet, notable
+	case hasRun && now.podReason == "":
+		b.ran[line.about] = true
+		line.Lane, line.Who, line.weight = Kubelet, kubelet, notable
+	case now.name == terminating:
+		line.weight = notable
+	default:
+		// Many parties fail and delete pods, and an object does not say which did.
+		line.weight = key
 	}
-	return "", ""
 }
 
-func decode[T any](o history.Object) (object T) {
-	_ = json.Unmarshal(o.Body, &object) // The judge reports an unreadable body; here it has nothing to say.
-	return object
-}
-
-func podState(pod corev1.Pod) (state, why string) {
-	phase, reason := pod.Status.Phase, pod.Status.Reason
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.DisruptionTarget && phase == corev1.PodFailed {
-			reason = cmp.Or(reason, c.Reason)
-		}
-	}
-	for _, c := range pod.Status.ContainerStatuses {
-		if c.State.Waiting != nil && phase == corev1.PodPending {
-			reason = cmp.Or(reason, c.State.Waiting.Reason)
-		}
-	}
-	switch {
-	case pod.DeletionTimestamp != nil && phase != corev1.PodFailed && phase != corev1.PodSucceeded:
-		return terminating, ""
-	case reason == "":
-		return string(phase), ""
-	}
-	return string(phase) + " (" + reason + ")", pod.Status.Message
-}
-
-func nodeState(node corev1.Node) string {
-	state := ""
-	for _, c := range node.Status.Conditions {
-		switch holds := c.Status == corev1.ConditionTrue; {
-		case c.Type == corev1.NodeReady && !holds:
-			return "NotReady"
-		case c.Type == corev1.NodeReady:
-			state = cmp.Or(state, "Ready")
-		case holds:
-			state = "under " + string(c.Type)
-		}
-	}
-	return state
-}
-
-// event gives one line to each warning about an object, however often it recurs.
-func (b *builder) event(at time.Duration, o history.Object) {
+// addEvent gives one line to each warning about an object, however often it recurs.
+func (b *builder) addEvent(at time.Duration, o history.Object) {
 	e := decode[corev1.Event](o)
 	if o.Deleted || e.Type != corev1.EventTypeWarning {
 		return
 	}
-	id := e.InvolvedObject.Name + " " + e.Reason + " " + e.Message
+
+	id := warningID{e.InvolvedObject.Name, e.Reason, e.Message}
 	if i, seen := b.warnings[id]; seen {
 		b.lines[i].Times = max(b.lines[i].Times, int(e.Count))
 		return
 	}
-	who := cmp.Or(e.Source.Component, e.ReportingController, apiServer)
-	line := Line{At: at, Lane: API, Mark: Warning, Who: who, Text: because(e.Reason, e.Message), Times: max(1, int(e.Count))}
-	line.weight, line.about = routine, string(e.InvolvedObject.UID)
+
+	line := Line{
+		At:     at,
+		Lane:   API,
+		Mark:   Warning,
+		Who:    cmp.Or(e.Source.Component, e.ReportingController, apiServer),
+		Text:   because(e.Reason, e.Message),
+		Times:  max(1, int(e.Count)),
+		weight: routine,
+		about:  string(e.InvolvedObject.UID),
+		reason: e.Reason,
+	}
 	switch {
-	case who == "kubelet":
+	case line.Who == kubelet:
 		line.Lane, line.weight = Kubelet, key
-	case strings.Contains(who, "sparkgap"):
+	case strings.Contains(line.Who, "sparkgap"):
 		line.Lane, line.weight = Remedy, detail
-	case strings.Contains(who, "spark"):
+	case strings.Contains(line.Who, "spark"):
 		line.Lane = Subject
 	}
+
 	b.warnings[id] = len(b.lines)
 	b.lines = append(b.lines, line)
 }

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
@@ -120,4 +121,35 @@ func TestShortPrefersHowThingsEndedToWhatClearedByItself(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(told(Short(lines, 2))).To(Equal([]string{"kubelet|FAULT|node-1 stopped|1", "API server|API server|SparkApplication x is Succeeded|1"}))
 	g.Expect(Short(lines, 4)).NotTo(ContainElement(HaveField("Mark", Warning)))
+}
+
+func TestGapsAndMissedFaultsAreWarningsAndNotFaults(t *testing.T) {
+	g := NewWithT(t)
+
+	lines := linesOf(nil,
+		history.Entry{Fault: &history.Fault{Name: "crash", State: history.Missed, Action: "kill", Reason: "it had exited"}},
+		request("submitter", "create", "pods", 201),
+		history.Entry{Gap: &history.Gap{Since: 500 * time.Millisecond}},
+		history.Entry{Gap: &history.Gap{Since: 2700 * time.Millisecond, Resource: "pods"}},
+	)
+
+	g.Expect(told(lines)).To(Equal([]string{
+		"API server|sparkgap|the fault crash missed: it had exited|1",
+		"API server|sparkgap|stood still for 1.5s|1",
+		"subject|submitter|create pods x: 201 Created|1",
+		"API server|sparkgap|was not watching pods for 300ms|1",
+	}))
+	g.Expect(Short(lines, 2)).To(Equal(lines[:2]))
+	g.Expect(lines[:2]).To(HaveEach(HaveField("Mark", Warning)))
+}
+
+func TestOnlyStepsThatLeaveNoOtherTraceAreTold(t *testing.T) {
+	h := &history.History{Entries: []history.Entry{
+		{Step: &history.Step{Number: 1, Text: "start a"}},
+		{Step: &history.Step{Number: 2, Text: "delete Pod *"}},
+	}}
+
+	lines := Of(h, nil, scenario.Step{Start: "a"}, scenario.Step{Delete: &scenario.Delete{Kind: "Pod"}})
+
+	NewWithT(t).Expect(told(lines)).To(Equal([]string{"API server|scenario|delete Pod *|1"}))
 }
