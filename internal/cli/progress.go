@@ -40,29 +40,40 @@ func (p *progress) warn(err error) { p.say("warning: " + err.Error()) }
 
 // observe tells of faults, warnings, remedies' writes, and the states of pods and applications.
 func (p *progress) observe(id runner.TrialID, e history.Entry) {
-	var text string
-	if o := e.Object; o != nil && o.Kind != "Event" {
-		if state, _ := timeline.State(*o); state != "" && (o.Kind == "Pod" || spark.IsApplicationKind(o.Kind)) {
-			text = fmt.Sprintf("%s %s: %s", o.Kind, o.Name, state)
-		}
-	} else {
-		for _, line := range timeline.Of(&history.History{Entries: []history.Entry{e}}, nil) {
-			if line.Mark != "" || e.Owner != nil || e.Request != nil && e.Request.Verb == "delete" {
-				text = line.Who + ": " + line.Text
-			}
-		}
-	}
+	text := news(e)
 	if text == "" {
 		return
 	}
 	text = fmt.Sprintf("%-8s %s", id.Arm, plain.Line(redact.Text(text)))
+
 	p.mu.Lock()
 	repeated := p.told[text]
 	p.told[text] = true
 	p.mu.Unlock()
+
 	if !repeated {
 		p.say(text)
 	}
+}
+
+// news words an entry that is worth telling while the run goes on, or returns "".
+func news(e history.Entry) string {
+	if o := e.Object; o != nil && o.Kind != "Event" {
+		state, _ := timeline.State(*o)
+		if state == "" || o.Kind != "Pod" && !spark.IsApplicationKind(o.Kind) {
+			return ""
+		}
+		return fmt.Sprintf("%s %s: %s", o.Kind, o.Name, state)
+	}
+
+	alwaysTold := e.Owner != nil || e.Request != nil && e.Request.Verb == "delete"
+	var text string
+	for _, line := range timeline.Of(&history.History{Entries: []history.Entry{e}}, nil) {
+		if line.Mark != "" || alwaysTold {
+			text = line.Who + ": " + line.Text
+		}
+	}
+	return text
 }
 
 func outcome(t rundir.Trial) string {
@@ -82,6 +93,7 @@ func (p *progress) judgedMany(id runner.TrialID, t rundir.Trial) {
 	p.done++
 	done := p.done
 	p.mu.Unlock()
+
 	t.Notes = nil
 	p.say(fmt.Sprintf("[%d/%d] %s %s: %s", done, p.total, id.Run.Scenario.Name, id.Arm, outcome(t)))
 }

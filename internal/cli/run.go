@@ -35,7 +35,7 @@ Exit codes: 0 as expected, 1 not as expected, 2 bad usage or input, 3 inconclusi
   sparkgap run lost-status-write --expect fixed --operator-bin ./spark-operator --operator-crds config/crd/bases`,
 		ValidArgsFunction: completeScenarios,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			defer f.selection.close()
+			defer f.unpacked.Close()
 
 			selected, loadErr := f.selection.load(args)
 			if err := errors.Join(loadErr, f.check(cmd)); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/host/cleanup"
 	"github.com/sparkgap/sparkgap/internal/report/bundle"
 )
 
@@ -21,7 +22,8 @@ type selection struct {
 	arms           []string
 	expect         string
 	slo            time.Duration
-	cleanups       []func() error
+	// unpacked removes the bundles that were opened.
+	unpacked cleanup.Stack
 }
 
 // chosen is a scenario as it is to be run, and the argument that named it.
@@ -34,7 +36,8 @@ func (f *selection) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.all, "all", false, "run the whole catalogue on one cluster")
 	flags.StringSliceVar(&f.arms, "arm", nil, "run only the arm of this `name`; repeatable")
-	flags.StringVar(&f.expect, "expect", "", `"fixed" runs only the fault arm, and expects no violation and the control's end state`)
+	flags.StringVar(&f.expect, "expect", "",
+		`"fixed" runs only the fault arm, and expects no violation and the control's end state`)
 	flags.DurationVar(&f.slo, "slo", 0, "replace the scenario's SLO; an invariant that has its own keeps it")
 	flags.BoolVar(&f.allowExec, "allow-exec", false, "let the scenario of a bundle run programs of its own choosing")
 	complete(cmd, "expect", rundir.ExpectFixed)
@@ -50,27 +53,41 @@ func (f *selection) load(args []string) ([]chosen, error) {
 	case len(args) == 0:
 		return nil, errors.New("name a scenario, as in 'sparkgap run crash-after-pod'. 'sparkgap list' shows them all")
 	}
+
 	var errs []error
 	if f.expect != "" {
 		errs = append(errs, suggest.Check("--expect value", f.expect, []string{rundir.ExpectFixed}))
 	}
+
 	var selected []chosen
 	for _, argument := range args {
 		s, err := f.loadOne(argument)
+		if err == nil {
+			err = checkUnique(s, selected)
+		}
 		if err != nil {
 			errs = append(errs, err)
-		} else if i := slices.IndexFunc(selected, func(c chosen) bool { return c.Name == s.Name }); i >= 0 {
-			errs = append(errs, fmt.Errorf("%s and %s are both named %s, and would share a run directory: rename one, or use --repeat", selected[i].argument, argument, s.Name))
-		} else {
-			selected = append(selected, s)
+			continue
 		}
+		selected = append(selected, s)
 	}
+
 	selected, err := f.narrow(selected)
 	return selected, errors.Join(append(errs, err)...)
 }
 
+func checkUnique(s chosen, others []chosen) error {
+	for _, other := range others {
+		if other.Name == s.Name {
+			return fmt.Errorf("%s and %s are both named %s, and would share a run directory: rename one, or use --repeat",
+				other.argument, s.argument, s.Name)
+		}
+	}
+	return nil
+}
+
 func (f *selection) loadOne(argument string) (c chosen, err error) {
-	c = chosen{argument: argument, expect: f.expect}
+	c.argument = argument
 	if bundle.Is(argument) {
 		c.Scenario, c.expect, err = f.loadBundle(argument)
 	} else {
@@ -80,8 +97,10 @@ func (f *selection) loadOne(argument string) (c chosen, err error) {
 		return c, err
 	}
 	c.Scenario = c.WithSLO(f.slo)
-	if f.expect == rundir.ExpectFixed && (!bundle.Is(argument) || c.expect != f.expect) {
-		c.expect = f.expect
+
+	// A bundle may be a regression test already.
+	if f.expect == rundir.ExpectFixed && c.expect != rundir.ExpectFixed {
+		c.expect = rundir.ExpectFixed
 		c.Scenario, err = c.Fixed()
 	}
 	return c, err
@@ -93,9 +112,11 @@ func (f *selection) loadBundle(path string) (*scenario.Scenario, string, error) 
 	if err != nil {
 		return nil, "", err
 	}
-	f.cleanups = append(f.cleanups, remove)
+	f.unpacked.Push(remove)
+
 	if risks := bundle.RunsPrograms(run.Scenario); len(risks) > 0 && !f.allowExec {
-		return nil, "", fmt.Errorf("the scenario in %s could run programs or read files as you:\n  %s\nIf you trust it, add --allow-exec",
+		return nil, "", fmt.Errorf(
+			"the scenario in %s could run programs or read files as you:\n  %s\nIf you trust it, add --allow-exec",
 			path, strings.Join(risks, "\n  "))
 	}
 	return run.Scenario, run.Result.Expect, nil
@@ -106,6 +127,7 @@ func (f *selection) narrow(selected []chosen) ([]chosen, error) {
 	if len(f.arms) == 0 || len(selected) == 0 {
 		return selected, nil
 	}
+
 	var valid []string
 	for i, s := range selected {
 		valid = append(valid, s.ArmNames()...)
@@ -113,6 +135,7 @@ func (f *selection) narrow(selected []chosen) ([]chosen, error) {
 	}
 	slices.Sort(valid)
 	valid = slices.Compact(valid)
+
 	var errs []error
 	for _, arm := range f.arms {
 		errs = append(errs, suggest.Check("arm", arm, valid))
@@ -120,12 +143,7 @@ func (f *selection) narrow(selected []chosen) ([]chosen, error) {
 	return slices.DeleteFunc(selected, func(s chosen) bool { return len(s.Arms) == 0 }), errors.Join(errs...)
 }
 
-func (f *selection) close() {
-	for _, cleanup := range f.cleanups {
-		_ = cleanup()
-	}
-}
-
 func completeScenarios(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-	return slices.DeleteFunc(scenario.Names(), func(name string) bool { return slices.Contains(args, name) }), cobra.ShellCompDirectiveDefault
+	named := func(name string) bool { return slices.Contains(args, name) }
+	return slices.DeleteFunc(scenario.Names(), named), cobra.ShellCompDirectiveDefault
 }

@@ -58,7 +58,7 @@ func (s *Subject) script(m *model, p plan, end scenario.Conditions, violates []s
 	c.Name = p.name
 	c.Summary = fmt.Sprintf("%s at %s, in an exploration of %s.", p.kind, p.write, s.base.Name)
 	c.SLO = scenario.Duration(p.slo)
-	if timeout := (crowding * m.length).Round(time.Second); timeout > c.Patience() {
+	if timeout := (crowding * m.length).Round(time.Second); timeout > c.WaitLimit() {
 		c.Timeout = scenario.Duration(timeout)
 	}
 

@@ -16,7 +16,7 @@ import (
 // prepare finds out which of a run's arms can run here, installs the CRDs that they need, and names what takes part.
 func (r *Runner) prepare(ctx context.Context, run *rundir.Run) []*armRuns {
 	s := run.Scenario
-	ctx, cancel := context.WithTimeout(ctx, s.Patience())
+	ctx, cancel := context.WithTimeout(ctx, s.WaitLimit())
 	defer cancel()
 
 	obstacle := r.scenarioSkip(ctx, s)

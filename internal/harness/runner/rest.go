@@ -52,7 +52,7 @@ func (t *trial) loading() error {
 
 // comeToRest ends the history at a moment when it is settled.
 func (t *trial) comeToRest(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, t.scenario.Patience()+2*t.scenario.LongestSLO())
+	ctx, cancel := context.WithTimeout(ctx, t.scenario.WaitLimit()+2*t.scenario.LongestSLO())
 	defer cancel()
 
 	for {

@@ -44,7 +44,7 @@ func (t *trial) act(ctx context.Context) error {
 
 // withTimeout bounds a wait by the scenario's timeout.
 func (t *trial) withTimeout(ctx context.Context, wait func(context.Context) error) error {
-	timeout := t.scenario.Patience()
+	timeout := t.scenario.WaitLimit()
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("gave up after the scenario's timeout of %s", timeout))
 	defer cancel()
 	return wait(ctx)

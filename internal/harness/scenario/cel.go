@@ -21,6 +21,7 @@ func compile(expression string) (cel.Program, error) {
 	if program, ok := celPrograms.Load(expression); ok {
 		return program.(cel.Program), nil
 	}
+
 	env, err := celEnv()
 	if err != nil {
 		return nil, err
@@ -33,11 +34,13 @@ func compile(expression string) (cel.Program, error) {
 	if out := ast.OutputType(); out != cel.BoolType && out != cel.DynType {
 		return nil, errors.New("the expression must be true or false, such as self.status.phase == 'Running'")
 	}
+
 	program, err := env.Program(ast, cel.CostLimit(celCostLimit))
-	if err == nil {
-		celPrograms.Store(expression, program)
+	if err != nil {
+		return nil, err
 	}
-	return program, err
+	celPrograms.Store(expression, program)
+	return program, nil
 }
 
 // satisfies is true for an empty expression, and false for one that cannot be evaluated on this object.
@@ -45,9 +48,13 @@ func satisfies(expression string, object []byte) bool {
 	if expression == "" {
 		return true
 	}
-	var self any
 	program, err := compile(expression)
-	if err != nil || json.Unmarshal(object, &self) != nil {
+	if err != nil {
+		return false
+	}
+
+	var self any
+	if err := json.Unmarshal(object, &self); err != nil {
 		return false
 	}
 	value, _, err := program.Eval(map[string]any{"self": self})

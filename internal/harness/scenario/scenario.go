@@ -108,8 +108,8 @@ func (s *Scenario) LongestSLO() time.Duration {
 	return time.Duration(slices.Max(append(slices.Collect(maps.Values(s.SLOs)), s.SLO)))
 }
 
-// Patience is how long one wait may take.
-func (s *Scenario) Patience() time.Duration {
+// WaitLimit is how long one wait may take.
+func (s *Scenario) WaitLimit() time.Duration {
 	return cmp.Or(time.Duration(s.Timeout), defaultTimeout+s.LongestSLO())
 }
 
