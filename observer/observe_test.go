@@ -10,7 +10,8 @@ import (
 )
 
 func TestObserve(t *testing.T) {
-	disrupted := []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "DeletionByPodGC"}}
+	disrupted := []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue,
+		Reason: "DeletionByPodGC"}}
 	for _, role := range []gt.Change{func(*corev1.Pod) {}, gt.Executor("etl")} {
 		pod := gt.Driver("etl", role)
 		main := pod.Spec.Containers[0].Name
@@ -30,11 +31,15 @@ func TestObserve(t *testing.T) {
 			"its node was deleted":    {corev1.PodStatus{Phase: corev1.PodFailed, Conditions: disrupted}, "Failed"},
 			"only a target":           {corev1.PodStatus{Phase: corev1.PodPending, Conditions: disrupted}, ""},
 			"failed while creating":   {corev1.PodStatus{Phase: corev1.PodFailed, ContainerStatuses: creating}, "Failed"},
-			"evicted, and exited 0":   {corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted", ContainerStatuses: exited(main, 0)}, "DriverEvicted"},
-			"succeeded":               {corev1.PodStatus{Phase: corev1.PodSucceeded}, "Succeeded"},
-			"done, beside a sidecar":  {corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: exited(main, 0)}, "Succeeded"},
-			"dead, beside a sidecar":  {corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: exited(main, 1)}, "Failed"},
-			"only a sidecar is dead":  {corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: exited("agent", 1)}, ""},
+			"evicted, and exited 0": {corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted",
+				ContainerStatuses: exited(main, 0)}, "DriverEvicted"},
+			"succeeded": {corev1.PodStatus{Phase: corev1.PodSucceeded}, "Succeeded"},
+			"done, beside a sidecar": {corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: exited(main, 0)},
+				"Succeeded"},
+			"dead, beside a sidecar": {corev1.PodStatus{Phase: corev1.PodRunning, ContainerStatuses: exited(main, 1)},
+				"Failed"},
+			"only a sidecar is dead": {corev1.PodStatus{Phase: corev1.PodRunning,
+				ContainerStatuses: exited("agent", 1)}, ""},
 		} {
 			pod.Status = test.status
 			NewWithT(t).Expect(Observe(pod).Outcome.ApplicationState()).To(Equal(test.want), "%s: %s", main, name)
@@ -56,6 +61,7 @@ func TestASidecarsExitIsNotTheDrivers(t *testing.T) {
 		{Name: "proxy", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1}}},
 	}}
 	g.Expect(Observe(pod).Outcome).To(Equal(NotEnded))
+
 	pod.Status.ContainerStatuses[0].Name = "from-a-template"
 	g.Expect(Observe(pod).Outcome).To(Equal(Failed))
 }

@@ -38,22 +38,33 @@ func container(status corev1.ContainerStatus) gt.Change {
 }
 
 func waiting(reason string) gt.Change {
-	return container(corev1.ContainerStatus{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}})
+	state := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}
+	return container(corev1.ContainerStatus{State: state})
 }
+
+var (
+	running    = corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
+	terminated = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}
+)
 
 // protections each put a driver out of the reaper's reach, whatever else is true of it.
 var protections = map[string]gt.Change{
-	"running": phase(corev1.PodRunning), "succeeded": phase(corev1.PodSucceeded), "failed": phase(corev1.PodFailed),
-	"out of touch":          phase(corev1.PodUnknown),
-	"a container runs":      container(corev1.ContainerStatus{State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}),
-	"a container ran":       container(corev1.ContainerStatus{LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}}),
+	"running":      phase(corev1.PodRunning),
+	"succeeded":    phase(corev1.PodSucceeded),
+	"failed":       phase(corev1.PodFailed),
+	"out of touch": phase(corev1.PodUnknown),
+
+	"a container runs":      container(corev1.ContainerStatus{State: running}),
+	"a container ran":       container(corev1.ContainerStatus{LastTerminationState: terminated}),
 	"a container restarted": container(corev1.ContainerStatus{RestartCount: 1}),
 	"an init container ended": func(pod *corev1.Pod) {
-		pod.Status.InitContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}}}
+		pod.Status.InitContainerStatuses = []corev1.ContainerStatus{{State: terminated}}
 	},
+
 	"a bad image": waiting("ImagePullBackOff"),
 	"a sandbox": func(pod *corev1.Pod) {
-		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: corev1.PodReadyToStartContainers, Status: corev1.ConditionTrue})
+		pod.Status.Conditions = append(pod.Status.Conditions,
+			corev1.PodCondition{Type: corev1.PodReadyToStartContainers, Status: corev1.ConditionTrue})
 	},
 	"terminating": func(pod *corev1.Pod) { pod.DeletionTimestamp = &pod.CreationTimestamp },
 	"opted out":   gt.Annotation(spark.AnnotationIgnore, "yes"),
@@ -66,15 +77,22 @@ var protections = map[string]gt.Change{
 
 // distractions neither protect a driver nor condemn one.
 var distractions = []gt.Change{
-	gt.Gated, waiting("ContainerCreating"), waiting("PodInitializing"), gt.Label(spark.LabelKyuubiTag, "batch"),
-	gt.Annotation(spark.AnnotationIgnore, "false"), gt.Of(spark.KubeflowDialect, "etl", "uid"),
-	gt.Mount("hadoop-properties", gt.ConfigMap("etl-hadoop-config")), gt.Mount("extra", gt.ConfigMap("spark-drv-extra-conf-map")),
+	gt.Gated,
+	waiting("ContainerCreating"),
+	waiting("PodInitializing"),
+	gt.Label(spark.LabelKyuubiTag, "batch"),
+	gt.Annotation(spark.AnnotationIgnore, "false"),
+	gt.Of(spark.KubeflowDialect, "etl", "uid"),
+	gt.Mount("hadoop-properties", gt.ConfigMap("etl-hadoop-config")),
+	gt.Mount("extra", gt.ConfigMap("spark-drv-extra-conf-map")),
 	gt.Mount("kerberos-keytab", gt.Secret("etl-kerberos-keytab")),
 	func(pod *corev1.Pod) { pod.Spec.NodeName = "node" },
 	func(pod *corev1.Pod) { pod.Spec.HostNetwork, pod.Status.PodIP = true, "192.0.2.1" },
 	func(pod *corev1.Pod) {
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "agent", VolumeSource: gt.ConfigMap("agent-0123456789abcdef-krb5-file")})
-		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: "agent", VolumeMounts: []corev1.VolumeMount{{Name: "agent"}}})
+		pod.Spec.Volumes = append(pod.Spec.Volumes,
+			corev1.Volume{Name: "agent", VolumeSource: gt.ConfigMap("agent-0123456789abcdef-krb5-file")})
+		pod.Spec.Containers = append(pod.Spec.Containers,
+			corev1.Container{Name: "agent", VolumeMounts: []corev1.VolumeMount{{Name: "agent"}}})
 	},
 }
 
@@ -89,14 +107,22 @@ func TestReapsExactlyWhatNothingProtects(t *testing.T) {
 				change(pod)
 			}
 		}
+
 		var protected []string
 		for range random.IntN(3) {
 			name := names[random.IntN(len(names))]
 			protections[name](pod)
 			protected = append(protected, name)
 		}
-		rules := reaper.Rules{Grace: time.Duration(1+random.IntN(120)) * time.Second, MissingSecrets: random.IntN(2) == 0, OrphanedExecutors: random.IntN(2) == 0}
-		age, conf := time.Duration(random.Int64N(int64(5*time.Minute))), reaper.Presence(random.IntN(3))
+
+		rules := reaper.Rules{
+			Grace:             time.Duration(1+random.IntN(120)) * time.Second,
+			MissingSecrets:    random.IntN(2) == 0,
+			OrphanedExecutors: random.IntN(2) == 0,
+		}
+		age := time.Duration(random.Int64N(int64(5 * time.Minute)))
+		conf := reaper.Presence(random.IntN(3))
+
 		facts := reaper.Facts{Now: created.Add(age), Lookup: func(ref reaper.Ref) reaper.Presence {
 			if ref.Name == gt.ConfMap("etl") {
 				return conf
@@ -104,11 +130,13 @@ func TestReapsExactlyWhatNothingProtects(t *testing.T) {
 			return reaper.Absent
 		}}
 		if random.IntN(10) == 0 {
-			facts.NamespaceAnnotations, protected = map[string]string{spark.AnnotationIgnore: "true"}, append(protected, "namespace")
+			facts.NamespaceAnnotations = map[string]string{spark.AnnotationIgnore: "true"}
+			protected = append(protected, "namespace")
 		}
 		facts.Events = []corev1.Event{{Reason: "FailedMount", Count: random.Int32N(1000)}}
 		if random.IntN(10) == 0 {
-			facts.Events, protected = append(facts.Events, corev1.Event{Reason: "Pulling"}), append(protected, "pulling")
+			facts.Events = append(facts.Events, corev1.Event{Reason: "Pulling"})
+			protected = append(protected, "pulling")
 		}
 		if random.IntN(10) == 0 {
 			facts.OperatorSubmitting = true
@@ -117,7 +145,9 @@ func TestReapsExactlyWhatNothingProtects(t *testing.T) {
 
 		want := len(protected) == 0 && conf == reaper.Absent && age >= rules.Grace+time.Second
 		d := reaper.Decide(pod, facts, rules)
-		g.Expect(d.Verdict == reaper.Reap).To(Equal(want), "case %d: protected by %v, age %s, %+v: %+v", i, protected, age, rules, d)
+		g.Expect(d.Verdict == reaper.Reap).To(
+			Equal(want), "case %d: protected by %v, age %s, %+v: %+v", i, protected, age, rules, d)
+
 		if want {
 			reaped++
 		}
@@ -134,7 +164,8 @@ func TestVerdicts(t *testing.T) {
 	g.Expect(decide(due.Add(-1), all(reaper.Absent))).To(And(HaveField("Verdict", reaper.Wait), HaveField("Due", due)))
 	g.Expect(decide(due, nil).Verdict).To(Equal(reaper.Unknown))
 	g.Expect(decide(due, all(reaper.Present)).Verdict).To(Equal(reaper.Leave))
-	g.Expect(decide(due, all(reaper.Absent))).To(And(HaveField("Verdict", reaper.Reap), HaveField("Cause", reaper.MissingConfigMap),
+	g.Expect(decide(due, all(reaper.Absent))).To(And(
+		HaveField("Verdict", reaper.Reap), HaveField("Cause", reaper.MissingConfigMap),
 		HaveField("Missing", ConsistOf(reaper.Ref{Kind: reaper.ConfigMap, Name: gt.ConfMap("etl")}))))
 }
 
@@ -182,6 +213,13 @@ func TestExecutors(t *testing.T) {
 	owned := func(pod *corev1.Pod) {
 		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: "driver", UID: "uid"}}
 	}
+	ofApplication := gt.Of(spark.KubeflowDialect, "etl", "uid")
+	clientMode := gt.Env("SPARK_DRIVER_URL", "spark://x@my-driver-svc.ns.svc:7078")
+	finished := func(pod *corev1.Pod) {
+		owned(pod)
+		pod.Status.Phase = corev1.PodFailed
+	}
+
 	for name, test := range map[string]struct {
 		change        gt.Change
 		owner, driver reaper.Presence
@@ -191,9 +229,9 @@ func TestExecutors(t *testing.T) {
 		"its owner is a notebook":      {owned, reaper.Present, reaper.Absent, reaper.Leave},
 		"its owner could not be read":  {owned, reaper.Unread, reaper.Absent, reaper.Unknown},
 		"its driver was replaced":      {owned, reaper.Absent, reaper.Present, reaper.Leave},
-		"only its application owns it": {gt.Of(spark.KubeflowDialect, "etl", "uid"), reaper.Unread, reaper.Absent, reaper.Reap},
-		"client mode":                  {gt.Env("SPARK_DRIVER_URL", "spark://x@my-driver-svc.ns.svc:7078"), reaper.Absent, reaper.Absent, reaper.Leave},
-		"it has finished":              {func(pod *corev1.Pod) { owned(pod); phase(corev1.PodFailed)(pod) }, reaper.Absent, reaper.Absent, reaper.Leave},
+		"only its application owns it": {ofApplication, reaper.Unread, reaper.Absent, reaper.Reap},
+		"client mode":                  {clientMode, reaper.Absent, reaper.Absent, reaper.Leave},
+		"it has finished":              {finished, reaper.Absent, reaper.Absent, reaper.Leave},
 	} {
 		g := NewWithT(t)
 		pod := pending(gt.Executor("etl"), phase(corev1.PodRunning), test.change)
