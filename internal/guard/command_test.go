@@ -28,7 +28,8 @@ func TestBadUsage(t *testing.T) {
 	dir := t.TempDir()
 	config, empty := filepath.Join(dir, "config"), filepath.Join(dir, "empty")
 	g.Expect(os.WriteFile(empty, nil, 0o600)).To(Succeed())
-	g.Expect(os.WriteFile(config, []byte(`{"current-context": "prod", "contexts": [{"name": "prod", "context": {"cluster": "c"}}],
+	g.Expect(os.WriteFile(config, []byte(`{"current-context": "prod",
+		"contexts": [{"name": "prod", "context": {"cluster": "c"}}],
 		"clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:1"}}]}`), 0o600)).To(Succeed())
 	t.Setenv("KUBECONFIG", config)
 	for args, message := range map[string]string{
@@ -61,14 +62,22 @@ func TestBadUsage(t *testing.T) {
 func TestSummaryReadsAuditsAsPeopleSaveThem(t *testing.T) {
 	g := NewWithT(t)
 	line := func(minute int, step, name string) string {
-		return fmt.Sprintf(`{"formatVersion":1,"time":"2026-01-01T00:%02d:00Z","due":"2026-01-01T00:00:00Z","remedy":"reaper","step":%q,`+
-			`"action":"delete","cause":"missing-configmap","kind":"Pod","namespace":"etl","name":"%s","uid":"%[3]s"}`+"\n", minute, step, name)
+		const format = `{"formatVersion":1,"time":"2026-01-01T00:%02d:00Z","due":"2026-01-01T00:00:00Z",` +
+			`"remedy":"reaper","step":%q,"action":"delete","cause":"missing-configmap",` +
+			`"kind":"Pod","namespace":"etl","name":"%s","uid":"%[3]s"}` + "\n"
+		return fmt.Sprintf(format, minute, step, name)
 	}
-	audit := line(0, "would-act", "a") + line(1, "would-act", "a") + line(3, "recovered", `b\u001b[2J`) +
-		line(5, "cleared", "c") + line(4, "intent", "c") + `{"level":"INFO","msg":"Starting"}` + "\n" + line(6, "intent", "d")[:40]
+	audit := line(0, "would-act", "a") + line(1, "would-act", "a") +
+		line(3, "recovered", `b\u001b[2J`) +
+		line(5, "cleared", "c") + line(4, "intent", "c") +
+		`{"level":"INFO","msg":"Starting"}` + "\n" +
+		line(6, "intent", "d")[:40]
+
 	_, want, _ := execute(audit, "summary", "-")
 	g.Expect(want).To(And(
-		MatchRegexp(`delete +3 +1 +1 +1 +0 +1\n`), MatchRegexp(`3m0s +Pod etl/b\\x1b\[2J`), ContainSubstring("not audit records: 2")))
+		MatchRegexp(`delete +3 +1 +1 +1 +0 +1\n`),
+		MatchRegexp(`3m0s +Pod etl/b\\x1b\[2J`),
+		ContainSubstring("not audit records: 2")))
 
 	var zipped, wide bytes.Buffer
 	w := gzip.NewWriter(&zipped)
@@ -76,14 +85,32 @@ func TestSummaryReadsAuditsAsPeopleSaveThem(t *testing.T) {
 	g.Expect(w.Close()).To(Succeed())
 	g.Expect(binary.Write(&wide, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+audit)))).To(Succeed())
 	for name, saved := range map[string]string{
-		"gzip": zipped.String(), "UTF-16": wide.String(), "BOM and CRLF": "\ufeff" + strings.ReplaceAll(audit, "\n", "\r\n"),
+		"gzip":                  zipped.String(),
+		"UTF-16":                wide.String(),
+		"BOM and CRLF":          "\ufeff" + strings.ReplaceAll(audit, "\n", "\r\n"),
 		"kubectl logs --prefix": strings.ReplaceAll(audit, "\n", "\n[pod/guard/guard] "),
 	} {
 		_, got, _ := execute(saved, "summary", "-")
 		g.Expect(got).To(Equal(want), name)
 	}
 
+	_, crashed, _ := execute("\x00\x00\x00\x00"+audit, "summary", "-")
+	g.Expect(crashed).To(Equal(want), "zero bytes, as a crash leaves them")
+
 	code, _, stderr := execute(strings.Replace(audit, `"formatVersion":1`, `"formatVersion":2`, 1), "summary", "-")
 	g.Expect(code).To(Equal(exit.Usage))
 	g.Expect(stderr).To(ContainSubstring("line 1 has format version 2"))
+}
+
+func TestSummaryRefusesAZipBomb(t *testing.T) {
+	g := NewWithT(t)
+
+	var member bytes.Buffer
+	w := gzip.NewWriter(&member)
+	g.Expect(w.Write(bytes.Repeat([]byte("x"), 1<<20))).Error().NotTo(HaveOccurred())
+	g.Expect(w.Close()).To(Succeed())
+
+	code, _, stderr := execute(strings.Repeat(member.String(), 3000), "summary", "-")
+	g.Expect(code).To(Equal(exit.Usage))
+	g.Expect(stderr).To(ContainSubstring("a line is longer than 64 MiB"))
 }

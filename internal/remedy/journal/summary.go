@@ -1,21 +1,12 @@
 package journal
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 )
-
-// maxLine is far above the largest record: a pod is at most 1.5 MB.
-const maxLine = 64 << 20
 
 // Summary is what an audit adds up to. Each object counts once, however often restarts made the guard report it.
 type Summary struct {
@@ -52,8 +43,11 @@ type Recovery struct {
 
 // Tally reads audits in any order. Its zero value is ready to use.
 type Tally struct {
-	summary Summary
-	objects map[tallyKey]*tallied
+	from, to time.Time
+	objects  map[tallyKey]*tallied
+
+	bytes             int64
+	lines, otherLines int
 }
 
 type tallyKey struct {
@@ -61,95 +55,87 @@ type tallyKey struct {
 	uid    types.UID
 }
 
+// tallied is what the records of one object add up to.
 type tallied struct {
 	last      line
 	recovered *line
 	acted     bool
 }
 
-// line is a Record without its evidence.
-type line struct {
-	Subject
+func (t *Tally) add(record line) {
+	if t.from.IsZero() || record.Time.Before(t.from) {
+		t.from = record.Time
+	}
+	if record.Time.After(t.to) {
+		t.to = record.Time
+	}
 
-	FormatVersion                  int
-	Time, Due                      time.Time
-	Remedy, Action, Cause, Message string
-	Step                           Step
+	object := t.object(tallyKey{record.Remedy, record.UID})
+	if !record.Time.Before(object.last.Time) {
+		object.last = record
+	}
+
+	switch record.Step {
+	case Recovered:
+		object.recovered = &record
+	case Acted, Cleared:
+		object.acted = true
+	}
 }
 
-// Read adds one audit. A record may follow a prefix, as in the output of
-// `kubectl logs --prefix --timestamps`.
-func (t *Tally) Read(r io.Reader) error {
-	scanner := bufio.NewScanner(r)
-	scanner.Buffer(nil, maxLine)
-	for number := 1; scanner.Scan(); number++ {
-		text := bytes.TrimSpace(scanner.Bytes())
-		var l line
-		switch start := max(0, bytes.IndexByte(text, '{')); {
-		case len(text) == 0:
-		case json.Unmarshal(text[start:], &l) != nil || l.FormatVersion == 0 || l.UID == "" || l.Step == "":
-			t.summary.OtherLines++
-		case l.FormatVersion != FormatVersion:
-			return fmt.Errorf("line %d has format version %d and this program reads %d: use the release that wrote it", number, l.FormatVersion, FormatVersion)
-		default:
-			t.add(l)
-		}
-	}
-	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("a line is longer than %d MiB: an audit has one JSON object a line", maxLine>>20)
-	}
-	return scanner.Err()
-}
-
-func (t *Tally) add(l line) {
+func (t *Tally) object(key tallyKey) *tallied {
 	if t.objects == nil {
 		t.objects = map[tallyKey]*tallied{}
 	}
-	if t.summary.From.IsZero() || l.Time.Before(t.summary.From) {
-		t.summary.From = l.Time
-	}
-	if l.Time.After(t.summary.To) {
-		t.summary.To = l.Time
-	}
-	key := tallyKey{l.Remedy, l.UID}
 	if t.objects[key] == nil {
 		t.objects[key] = &tallied{}
 	}
-	o := t.objects[key]
-	if !l.Time.Before(o.last.Time) {
-		o.last = l
-	}
-	if l.Step == Recovered {
-		o.recovered = &l
-	}
-	o.acted = o.acted || l.Step == Acted || l.Step == Cleared
+	return t.objects[key]
 }
 
 // Summary returns the sum of what has been read.
 func (t *Tally) Summary() Summary {
-	s := t.summary
-	s.Rows, s.Recovered = []Row{}, []Recovery{}
-	rows := map[Row]*Row{}
-	for _, o := range t.objects {
-		key := Row{Remedy: o.last.Remedy, Cause: o.last.Cause, Action: o.last.Action}
-		if rows[key] == nil {
-			rows[key] = new(key)
+	return Summary{From: t.from, To: t.to, Rows: t.rows(), Recovered: t.recoveries(), OtherLines: t.otherLines}
+}
+
+func (t *Tally) rows() []Row {
+	byHeading := map[Row]*Row{}
+	for _, object := range t.objects {
+		heading := Row{Remedy: object.last.Remedy, Cause: object.last.Cause, Action: object.last.Action}
+		if byHeading[heading] == nil {
+			byHeading[heading] = new(heading)
 		}
-		rows[key].count(o)
-		if l := o.recovered; l != nil {
-			s.Recovered = append(s.Recovered, Recovery{l.Subject, l.Remedy, l.Message, l.Time.Sub(l.Due).Seconds()})
-		}
+		byHeading[heading].count(object)
 	}
-	for _, row := range rows {
-		s.Rows = append(s.Rows, *row)
+
+	rows := []Row{}
+	for _, row := range byHeading {
+		rows = append(rows, *row)
 	}
-	slices.SortFunc(s.Rows, func(a, b Row) int {
+
+	slices.SortFunc(rows, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(a.Remedy, b.Remedy), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Action, b.Action))
 	})
-	slices.SortFunc(s.Recovered, func(a, b Recovery) int {
+	return rows
+}
+
+func (t *Tally) recoveries() []Recovery {
+	recoveries := []Recovery{}
+	for _, object := range t.objects {
+		if record := object.recovered; record != nil {
+			recoveries = append(recoveries, Recovery{
+				Subject:          record.Subject,
+				Remedy:           record.Remedy,
+				Reason:           record.Message,
+				PastGraceSeconds: record.Time.Sub(record.Due).Seconds(),
+			})
+		}
+	}
+
+	slices.SortFunc(recoveries, func(a, b Recovery) int {
 		return cmp.Or(cmp.Compare(b.PastGraceSeconds, a.PastGraceSeconds), cmp.Compare(a.UID, b.UID))
 	})
-	return s
+	return recoveries
 }
 
 func (r *Row) count(o *tallied) {
@@ -157,6 +143,7 @@ func (r *Row) count(o *tallied) {
 	if o.acted {
 		r.Acted++
 	}
+
 	switch {
 	case o.recovered != nil:
 		r.Recovered++
