@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,6 +12,7 @@ import (
 	"github.com/prometheus/procfs"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/internal/host/proc"
@@ -63,10 +63,13 @@ type contender struct {
 }
 
 func (r *run) start(n name, how setup) (*contender, error) {
-	c, config := &contender{name: n, figures: r.result.of(n)}, r.cluster.Config()
+	c := &contender{name: n, figures: r.result.of(n)}
+
+	config := r.cluster.Config()
 	if how.proxy != nil {
 		config = how.proxy.Add(apiproxy.Actor{Name: string(n)})
 	}
+
 	var err error
 	if n == floor {
 		// client-go shares a connection between clients whose TLS settings are equal, and the floor should have its own.
@@ -74,31 +77,55 @@ func (r *run) start(n name, how setup) (*contender, error) {
 		c.client, err = connect(config)
 		return c, err
 	}
+
 	dir, err := os.MkdirTemp(r.dir, string(n))
 	if err != nil {
 		return nil, err
 	}
-	kubeconfig, err := kube.Kubeconfig(config, "")
-	if err := errors.Join(err,
-		os.WriteFile(filepath.Join(dir, "kubeconfig"), kubeconfig, 0o600),
-		os.WriteFile(filepath.Join(dir, "policy.yaml"), fmt.Appendf(nil, policy, grace/time.Second, descheduler), 0o600),
-		// The model's own batch submits nothing. Its informer finds the benchmark's drivers.
-		os.Mkdir(filepath.Join(dir, "bin"), 0o700),
-		os.WriteFile(filepath.Join(dir, "bin", "spark-submit"), []byte("#!/bin/sh\n"), 0o700),
-	); err != nil {
+	if err := writeWorkingFiles(dir, config); err != nil {
 		return nil, err
 	}
+
 	argv := r.argv(n)
 	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir = dir
 	// Nothing of the user's environment: GOGC or GOMEMLIMIT would change the figures.
-	cmd.Dir, cmd.Env = dir, []string{"KUBECONFIG=kubeconfig", "SPARK_HOME=" + dir, "KUBE_FEATURE_WatchListClient=" + strconv.FormatBool(!how.noStreaming)}
+	cmd.Env = []string{
+		"KUBECONFIG=kubeconfig",
+		"SPARK_HOME=" + dir,
+		"KUBE_FEATURE_WatchListClient=" + strconv.FormatBool(!how.noStreaming),
+	}
+
 	c.process, err = proc.Start(cmd, filepath.Join(dir, "log"))
 	return c, err
+}
+
+// writeWorkingFiles writes all that any contender reads.
+func writeWorkingFiles(dir string, config *rest.Config) error {
+	kubeconfig, err := kube.Kubeconfig(config, "")
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "kubeconfig"), kubeconfig, 0o600); err != nil {
+		return err
+	}
+
+	deschedulerPolicy := fmt.Appendf(nil, policy, grace/time.Second, descheduler)
+	if err := os.WriteFile(filepath.Join(dir, "policy.yaml"), deschedulerPolicy, 0o600); err != nil {
+		return err
+	}
+
+	// The model's own batch submits nothing. Its informer finds the benchmark's drivers.
+	if err := os.Mkdir(filepath.Join(dir, "bin"), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "bin", "spark-submit"), []byte("#!/bin/sh\n"), 0o700)
 }
 
 // argv names files in the contender's working directory. No contender listens on any port.
 func (o Options) argv(n name) []string {
 	rate := strconv.Itoa(guardRate)
+
 	switch n {
 	case guard:
 		program := []string{o.Self, "guard"}
@@ -107,15 +134,18 @@ func (o Options) argv(n name) []string {
 		}
 		return append(program, "--kubeconfig=kubeconfig", "-A", "--apply", "--grace="+grace.String(),
 			"--rate="+rate, "--burst="+rate, "--audit=audit.jsonl")
+
 	case descheduler:
 		return []string{
-			o.DeschedulerBin, "--kubeconfig=kubeconfig", "--policy-config-file=policy.yaml", "--descheduling-interval=" + interval.String(),
+			o.DeschedulerBin, "--kubeconfig=kubeconfig", "--policy-config-file=policy.yaml",
+			"--descheduling-interval=" + interval.String(),
 			"--client-connection-qps=" + rate, "--client-connection-burst=" + rate,
 			"--bind-address=127.0.0.1", "--secure-port=0", "--disable-metrics",
 		}
 	default:
 		return []string{
-			o.Self, "model", "kyuubi", "-n", string(sweeper), "--initialize-client", "--sweeper", "--sweeper-interval=" + interval.String(),
+			o.Self, "model", "kyuubi", "-n", string(sweeper), "--initialize-client",
+			"--sweeper", "--sweeper-interval=" + interval.String(),
 			"--sweeper-threshold=" + strconv.Itoa(sweeperThreshold), "--", "none",
 		}
 	}
@@ -129,6 +159,7 @@ func (o Options) describe(n name) string {
 	case n == descheduler && o.DeschedulerBin == "":
 		return ""
 	}
+
 	argv := o.argv(n)
 	argv[0] = filepath.Base(argv[0])
 	return proc.Quote(argv...)
@@ -139,9 +170,11 @@ func (c *contender) tell(ctx context.Context, pod string, due time.Time) error {
 	if c.name != floor {
 		return nil
 	}
+
 	if err := pause(ctx, time.Until(due)); err != nil {
 		return err
 	}
+
 	pods := c.client.CoreV1().Pods(string(floor))
 	if _, err := pods.Get(ctx, pod, metav1.GetOptions{}); err != nil {
 		return err
@@ -149,7 +182,7 @@ func (c *contender) tell(ctx context.Context, pod string, due time.Time) error {
 	return pods.Delete(ctx, pod, metav1.DeleteOptions{})
 }
 
-// whileAlive returns a context that ends, with the contender's last words, if its process does.
+// whileAlive returns a context that ends, with the contender's failure, if its process does.
 func (c *contender) whileAlive(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	if c.process != nil {
@@ -161,6 +194,7 @@ func (c *contender) whileAlive(ctx context.Context) (context.Context, func()) {
 			}
 		}()
 	}
+
 	return ctx, func() { cancel(nil) }
 }
 
@@ -176,6 +210,7 @@ func (c *contender) cpu() (float64, error) {
 	if p == nil {
 		return 0, err
 	}
+
 	stat, err := p.Stat()
 	return stat.CPUTime(), err
 }
@@ -185,6 +220,7 @@ func (c *contender) peakRSS() (int64, error) {
 	if p == nil {
 		return 0, err
 	}
+
 	status, err := p.NewStatus()
 	return int64(status.VmHWM), err
 }
@@ -193,11 +229,13 @@ func (c *contender) proc() (*procfs.Proc, error) {
 	if c.process == nil {
 		return nil, nil
 	}
+
 	select {
 	case <-c.process.Done():
 		return nil, c.process.Failure()
 	default:
 	}
+
 	p, err := procfs.NewProc(c.process.PID())
 	if err != nil {
 		return nil, err

@@ -13,14 +13,15 @@ const (
 	interval = time.Second
 	// guardRate is the guard's --rate and --burst, and the descheduler's client QPS and burst.
 	guardRate = 1000
-	// sweeperThreshold is the least FailedMount count that cannot come within the grace: a kubelet tries at 0, 0.5 and 1.5 s.
+	// sweeperThreshold is the least FailedMount count that cannot come within the grace: a kubelet tries
+	// at 0, 0.5 and 1.5 s.
 	sweeperThreshold = 3
 	// slowEvery is the number of wedges to each slow driver.
 	slowEvery = 20
 	// runningEach is the number of running drivers in each contender's namespace.
 	runningEach = 3
-	// patience is how long a wedge may stand before it is missed. It is over client-go's longest back-off.
-	patience = 75 * time.Second
+	// missedAfter is how long a wedge may stand before it is missed. It is over client-go's longest back-off.
+	missedAfter = 75 * time.Second
 
 	maxPods = 100_000
 	maxRate = 200
@@ -48,10 +49,12 @@ func (s Size) Check() error {
 			problems = append(problems, fmt.Errorf("--%s is %d: give a number from %d to %d", flag, value, least, most))
 		}
 	}
+
 	within("pods", s.Pods, 10, maxPods)
 	within("samples", s.Samples, 1, maxPods)
 	within("rate", s.Rate, 1, maxRate)
 	within("rounds", s.Rounds, 1, max(1, s.Samples))
+
 	return errors.Join(problems...)
 }
 
@@ -97,8 +100,11 @@ func (o Options) Expected() time.Duration {
 	if o.DeschedulerBin != "" {
 		timed++
 	}
-	paced := o.pace(timed*(o.Samples+2*o.shortRound())+o.fewPodsSamples()+3*o.shortRound()) + o.idle()
+
+	wedges := timed*(o.Samples+2*o.shortRound()) + o.fewPodsSamples() + 3*o.shortRound()
+	paced := o.pace(wedges) + o.idle()
 	drains := time.Duration(timed*(o.Rounds+2)) * (grace + interval/2)
+
 	const fixed, perPod = 35 * time.Second, 6 * time.Millisecond
 	return (paced + drains + fixed + time.Duration(o.Pods)*perPod).Round(10 * time.Second)
 }

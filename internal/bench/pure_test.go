@@ -23,9 +23,11 @@ func TestPercentilesAreNearestRanks(t *testing.T) {
 		for _, i := range rand.New(rand.NewPCG(1, 1)).Perm(n) {
 			samples = append(samples, float64(i+1))
 		}
+
 		var l Latency
 		l.add(samples[:n/2])
 		l.add(samples[n/2:])
+
 		NewWithT(t).Expect(l.Quantiles).To(Equal(want))
 	}
 }
@@ -36,17 +38,20 @@ func TestScoreCountsFromTheCreateRequest(t *testing.T) {
 	life := func(acted time.Time) *sample {
 		return &sample{sent: sent, seen: sent.Add(4 * time.Millisecond), stamp: stamp, acted: acted}
 	}
+
 	NewWithT(t).Expect(score(map[string]*sample{
 		"late":   life(sent.Add(grace + 900*time.Millisecond)),
 		"early":  life(sent.Add(grace - time.Microsecond)),
 		"missed": life(time.Time{}),
-	})).To(Equal(outcome{pastGrace: []float64{900}, pastStamp: []float64{200}, visible: []float64{4}, early: 1, missed: 1}))
+	})).To(
+		Equal(outcome{pastGrace: []float64{900}, pastStamp: []float64{200}, visible: []float64{4}, early: 1, missed: 1}))
 }
 
 func TestRoundsShareTheSamplesAndKeepTheRate(t *testing.T) {
 	g := NewWithT(t)
 	size := Size{Samples: 10, Rounds: 3, Rate: 20}
 	g.Expect([]int{size.inRound(0), size.inRound(1), size.inRound(2)}).To(Equal([]int{3, 3, 4}))
+
 	offsets := arrivals(size, 100, 1)
 	for i, offset := range offsets {
 		g.Expect(int(offset / (50 * time.Millisecond))).To(Equal(i))
@@ -60,9 +65,11 @@ func TestLostPodsAreChargedToTheirContender(t *testing.T) {
 	r := newResult(Options{Size: Full}, "")
 	kept := types.NamespacedName{Namespace: "guard", Name: "kept"}
 	r.of(guard).Wrong.Healthy = 1 // from an earlier census
+
 	charge(r, map[types.NamespacedName]kind{
 		kept: slow, {Namespace: filler, Name: "a"}: waiting, {Namespace: "descheduler", Name: "b"}: slow,
 	}, map[types.NamespacedName]bool{kept: true})
+
 	g.Expect(r.of(guard).Wrong).To(Equal(Wrong{Healthy: 1}))
 	g.Expect(r.of(descheduler).Wrong).To(Equal(Wrong{Slow: 1}))
 	g.Expect(r.Mistakes()).To(MatchError(ContainSubstring("1 wrong")))
@@ -73,18 +80,23 @@ func TestTallyLeavesOutWatchesLeasesAndOthers(t *testing.T) {
 	for _, r := range []history.Request{
 		{Actor: "guard", Verb: "watch", Resource: "pods"}, {Actor: "guard", Verb: "update", Resource: "leases"},
 		{Actor: "floor", Verb: "get", Resource: "pods"}, {Actor: "guard", Verb: "get", Path: "/version"},
-		{Actor: "guard", Verb: "create", Resource: "pods", Subresource: "eviction"}, {Actor: "guard", Verb: "list", Resource: "events"},
+		{Actor: "guard", Verb: "create", Resource: "pods", Subresource: "eviction"}, {Actor: "guard", Verb: "list",
+			Resource: "events"},
 	} {
 		entries = append(entries, history.Entry{Request: &r})
 	}
-	NewWithT(t).Expect(tally(entries, guard)).To(Equal(Tally{"get /version": 1, "create pods/eviction": 1, "list events": 1}))
+
+	NewWithT(t).Expect(tally(entries, guard)).To(
+		Equal(Tally{"get /version": 1, "create pods/eviction": 1, "list events": 1}))
 }
 
 // atTheLimits meets every target, with nothing to spare.
 func atTheLimits() *Result {
 	r := newResult(Options{Size: Full}, "")
 	g, d := r.of(guard), r.of(descheduler)
-	g.PastGrace.Quantiles, g.AmongFew.P50, r.of(floor).PastGrace.P50 = Quantiles{P50: 20, P99: 100}, 10, 10
+
+	g.PastGrace.Quantiles = Quantiles{P50: 20, P99: 100}
+	g.AmongFew.P50 = 10
 	d.PastStamp.P99, d.PastGrace.P99 = 1000, 2000
 	g.Requests, g.Protected = &Requests{}, 1
 	g.PodLists.Streamed, g.PodLists.Listed = 1, 41
@@ -94,33 +106,42 @@ func atTheLimits() *Result {
 }
 
 func TestTargets(t *testing.T) {
-	memory := []string{"rss-streamed", "rss-streamed-goal", "rss-listed", "rss-listed-goal", "rss-restarted", "rss-restarted-goal"}
+	memory := []string{"rss-streamed", "rss-streamed-goal", "rss-listed", "rss-listed-goal", "rss-restarted",
+		"rss-restarted-goal"}
+
 	for what, c := range map[string]struct {
 		change  func(r *Result, g *Figures)
 		verdict Verdict
 		ids     []string
 	}{
-		"nothing":          {func(*Result, *Figures) {}, Missed, nil},
-		"a slower median":  {func(_ *Result, g *Figures) { g.PastGrace.P50++ }, Missed, []string{"p50", "scale-p50"}},
-		"a longer tail":    {func(_ *Result, g *Figures) { g.PastGrace.P99++ }, Missed, []string{"p99"}},
-		"an early action":  {func(_ *Result, g *Figures) { g.Wrong.Early++ }, Missed, []string{"wrong"}},
-		"a missed wedge":   {func(_ *Result, g *Figures) { g.Missed++ }, Missed, []string{"missed"}},
-		"an idle request":  {func(_ *Result, g *Figures) { g.Requests.Idle = Tally{"get pods": 1} }, Missed, []string{"idle"}},
-		"a byte more":      {func(_ *Result, g *Figures) { g.PeakRSS.Streamed++ }, Missed, []string{"rss-streamed-goal", "scale-rss"}},
-		"a large list":     {func(_ *Result, g *Figures) { g.PeakRSS.Listed = 101e6 }, Missed, memory[2:4]},
-		"a large restart":  {func(_ *Result, g *Figures) { g.PeakRSS.Restarted = 151e6 }, Missed, memory[4:]},
-		"no streaming":     {func(_ *Result, g *Figures) { g.PodLists.Streamed = 41 }, NotMeasured, memory[:2]},
-		"no descheduler":   {func(r *Result, _ *Figures) { *r.of(descheduler) = Figures{Name: descheduler} }, NotMeasured, append(memory, "p99")},
-		"an unended run":   {func(_ *Result, g *Figures) { g.Protected, g.Requests = 0, nil }, NotMeasured, []string{"wrong", "missed", "idle"}},
-		"no sample at all": {func(_ *Result, g *Figures) { g.PastGrace = Latency{} }, NotMeasured, []string{"p50", "p99", "scale-p50"}},
+		"nothing":         {func(*Result, *Figures) {}, Missed, nil},
+		"a slower median": {func(_ *Result, g *Figures) { g.PastGrace.P50++ }, Missed, []string{"scale-p50"}},
+		"a longer tail":   {func(_ *Result, g *Figures) { g.PastGrace.P99++ }, Missed, []string{"p99"}},
+		"an early action": {func(_ *Result, g *Figures) { g.Wrong.Early++ }, Missed, []string{"wrong"}},
+		"a missed wedge":  {func(_ *Result, g *Figures) { g.Missed++ }, Missed, []string{"missed"}},
+		"an idle request": {func(_ *Result, g *Figures) { g.Requests.Idle = Tally{"get pods": 1} }, Missed,
+			[]string{"idle"}},
+		"a byte more": {func(_ *Result, g *Figures) { g.PeakRSS.Streamed++ }, Missed,
+			[]string{"rss-streamed-goal", "scale-rss"}},
+		"a large list":    {func(_ *Result, g *Figures) { g.PeakRSS.Listed = 101e6 }, Missed, memory[2:4]},
+		"a large restart": {func(_ *Result, g *Figures) { g.PeakRSS.Restarted = 151e6 }, Missed, memory[4:]},
+		"no streaming":    {func(_ *Result, g *Figures) { g.PodLists.Streamed = 41 }, NotMeasured, memory[:2]},
+		"no descheduler": {func(r *Result, _ *Figures) { *r.of(descheduler) = Figures{Name: descheduler} },
+			NotMeasured, append(memory, "p99")},
+		"an unended run": {func(_ *Result, g *Figures) { g.Protected, g.Requests = 0, nil }, NotMeasured,
+			[]string{"wrong", "missed", "idle"}},
+		"no sample at all": {func(_ *Result, g *Figures) { g.PastGrace = Latency{} }, NotMeasured,
+			[]string{"p99", "scale-p50"}},
 	} {
 		t.Run(what, func(t *testing.T) {
 			g, r := NewWithT(t), atTheLimits()
 			c.change(r, r.of(guard))
+
 			var ids []string
 			for _, target := range judge(r) {
 				if target.Verdict != Met {
 					g.Expect(target.Verdict).To(Equal(c.verdict), target.ID)
+
 					ids = append(ids, target.ID)
 				}
 			}

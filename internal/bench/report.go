@@ -2,13 +2,12 @@ package bench
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 )
@@ -22,71 +21,96 @@ func (r *Result) Write(dir string) error {
 	if err != nil {
 		return err
 	}
-	var errs []error
-	for i, text := range [len(Files)]string{string(data) + "\n", r.Report(), r.benchstat(), r.plot()} {
-		file := Files[i]
-		partial := filepath.Join(dir, "."+file+".partial")
-		if err := os.WriteFile(partial, []byte(text), 0o644); err != nil {
+
+	contents := [len(Files)]string{string(data) + "\n", r.Report(), r.benchstat(), r.plot()}
+	for i, file := range Files {
+		if err := renameio.WriteFile(filepath.Join(dir, file), []byte(contents[i]), 0o644); err != nil {
 			return err
 		}
-		errs = append(errs, os.Rename(partial, filepath.Join(dir, file)))
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
 // Report is Markdown whose columns line up in a terminal.
 func (r *Result) Report() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%d pods, %d wedges a second, a grace of %s. Kubernetes %s on %d cores of %s.\n",
+
+	r.writeHeading(&out)
+	table(&out, r.targetRows())
+	table(&out, r.latencyRows())
+	table(&out, r.costRows())
+	r.writeNotes(&out)
+
+	return out.String()
+}
+
+func (r *Result) writeHeading(out *strings.Builder) {
+	fmt.Fprintf(out, "%d pods, %d wedges a second, a grace of %s. Kubernetes %s on %d cores of %s.\n",
 		r.Pods, r.Rate, grace, r.Kubernetes, r.Cores, r.CPU)
+
 	if !r.isFull() {
-		fmt.Fprintf(&out, "The targets are set for %d pods, %d wedges a second and at least %d samples, which this run is not.\n", Full.Pods, Full.Rate, Full.Samples)
+		fmt.Fprintf(out, "The targets are set for %d pods, %d wedges a second and at least %d samples, "+
+			"which this run is not.\n", Full.Pods, Full.Rate, Full.Samples)
 	}
 	if !r.Complete {
 		out.WriteString("This run has not finished.\n")
 	}
-	targets := [][]string{{"The guard's", "At most", "Measured", "Verdict"}}
-	for _, t := range r.Targets {
-		targets = append(targets, []string{t.What, fmt.Sprintf("%.3g", t.Limit), t.Detail, string(t.Verdict)})
-	}
-	table(&out, targets)
-	table(&out, r.latencyRows())
-	table(&out, r.costRows())
+}
 
+func (r *Result) writeNotes(out *strings.Builder) {
+	note := func(format string, args ...any) { fmt.Fprintf(out, "- "+format+"\n", args...) }
 	out.WriteString("\n")
+
 	for _, f := range r.Contenders {
 		if f.Command != "" {
-			fmt.Fprintf(&out, "- %s: `%s`\n", strings.TrimSpace(f.label()+" "+plain.Line(f.Version)), plain.Line(f.Command))
+			note("%s: `%s`", strings.TrimSpace(f.label()+" "+plain.Line(f.Version)), plain.Line(f.Command))
 		}
 	}
-	fmt.Fprintf(&out, "- The guard's audit is on, and its rate limit is raised to %d a second.\n", guardRate)
-	if v := r.of(guard).Visible; v.N > 0 {
-		fmt.Fprintf(&out, "- The grace starts before the create request. A pod reached a watch %.1f ms later (p50), which only the floor is spared.\n", v.P50)
+
+	note("The guard's audit is on, and its rate limit is raised to %d a second.", guardRate)
+	if visible := r.of(guard).Visible; visible.N > 0 {
+		note("The grace starts before the create request. "+
+			"A pod reached a watch %.1f ms later (p50), which only the floor is spared.", visible.P50)
 	}
+
 	if r.of(descheduler).Command == "" {
-		out.WriteString("- The descheduler was not measured: name it with --descheduler-bin.\n")
+		note("The descheduler was not measured: name it with --descheduler-bin.")
 	} else {
-		out.WriteString("- By default the descheduler runs once and exits; its chart's Deployment runs every 5 minutes. " +
-			"Its own clock starts at the end of the creationTimestamp's second.\n")
+		note("By default the descheduler runs once and exits; its chart's Deployment runs every 5 minutes. " +
+			"Its own clock starts at the end of the creationTimestamp's second.")
 	}
-	fmt.Fprintf(&out, "- The sweeper is a model of Kyuubi's pull request 7425, whose defaults are an hour and a count of 30. "+
-		"It runs behind the proxy, and does not watch the filler, so its RSS and CPU compare with nothing.\n"+
-		"- Requests, and RSS without watch-list, come from fresh processes that cleared %d wedges each.\n", r.shortRound())
-	return out.String()
+
+	note("The sweeper is a model of Kyuubi's pull request 7425, whose defaults are an hour and a count of 30. " +
+		"It runs behind the proxy, and does not watch the filler, so its RSS and CPU compare with nothing.")
+	note("Requests, and RSS without watch-list, come from fresh processes that cleared %d wedges each.", r.shortRound())
+}
+
+func (r *Result) targetRows() [][]string {
+	rows := [][]string{{"The guard's", "At most", "Measured", "Verdict"}}
+	for _, t := range r.Targets {
+		rows = append(rows, []string{t.What, fmt.Sprintf("%.3g", t.Limit), t.Detail, string(t.Verdict)})
+	}
+	return rows
 }
 
 func (r *Result) latencyRows() [][]string {
 	rows := [][]string{{"Past the grace, ms", "Samples", "p50", "p95", "p99", "max", "p50 by round"}}
+	ms := func(value float64) string { return fmt.Sprintf("%.1f", value) }
+
 	add := func(label string, l Latency, rounds ...Round) {
-		ms := func(value float64) string { return fmt.Sprintf("%.1f", value) }
+		if l.N == 0 {
+			return
+		}
+
 		var medians []string
 		for _, round := range rounds {
 			medians = append(medians, ms(round.P50))
 		}
-		if l.N > 0 {
-			rows = append(rows, []string{label, fmt.Sprint(l.N), ms(l.P50), ms(l.P95), ms(l.P99), ms(l.Max), strings.Join(medians, ", ")})
-		}
+		byRound := strings.Join(medians, ", ")
+
+		rows = append(rows, []string{label, fmt.Sprint(l.N), ms(l.P50), ms(l.P95), ms(l.P99), ms(l.Max), byRound})
 	}
+
 	for _, f := range r.Contenders {
 		add(f.label(), f.PastGrace, f.Rounds...)
 		add(fmt.Sprintf("%s among %d pods", f.label(), r.fewPods()), f.AmongFew)
@@ -96,41 +120,58 @@ func (r *Result) latencyRows() [][]string {
 }
 
 func (r *Result) costRows() [][]string {
-	rows := [][]string{
-		{""}, {"Wedges missed"}, {"Wrong actions: early, slow, healthy"}, {"Requests a wedge"}, {"Requests while idle"}, {"CPU a wedge, ms"},
-		{"Peak RSS with watch-list, MB"}, {"Peak RSS without watch-list, MB"}, {"Peak RSS across a restart, MB"},
-		{fmt.Sprintf("Peak RSS among %d pods, MB", r.fewPods())},
+	var rows [][]string
+	add := func(label string, cellOf func(*Figures) string) {
+		row := []string{label}
+		for _, f := range r.Contenders {
+			row = append(row, cellOf(f))
+		}
+		rows = append(rows, row)
 	}
-	for _, f := range r.Contenders {
-		cell := func(measured bool, format string, args ...any) string {
-			if !measured {
-				return "-"
-			}
-			return fmt.Sprintf(format, args...)
+
+	add("", (*Figures).label)
+	add("Wedges missed", func(f *Figures) string { return cell(f.Wedges > 0, "%d of %d", f.Missed, f.Wedges) })
+	add("Wrong actions: early, slow, healthy", func(f *Figures) string {
+		return cell(f.Wedges > 0 && f.Protected > 0, "%d, %d, %d", f.Wrong.Early, f.Wrong.Slow, f.Wrong.Healthy)
+	})
+
+	add("Requests a wedge", func(f *Figures) string {
+		if f.Requests == nil {
+			return noFigure
 		}
-		rss := func(bytes int64) string { return cell(bytes > 0, "%.1f", megabytes(bytes)) }
-		var cpu float64
-		for _, round := range f.Rounds {
-			cpu += round.CPUSeconds
+		return fmt.Sprintf("%.1f", f.Requests.perWedge())
+	})
+	add("Requests while idle", func(f *Figures) string {
+		if f.Requests == nil {
+			return noFigure
 		}
-		perWedge, idle := "-", "-"
-		if q := f.Requests; q != nil {
-			perWedge, idle = fmt.Sprintf("%.1f", float64(q.Busy.total())/float64(q.Wedges)), fmt.Sprint(q.Idle.total())
-		}
-		for i, text := range []string{
-			f.label(), cell(f.Wedges > 0, "%d of %d", f.Missed, f.Wedges),
-			cell(f.Wedges > 0 && f.Protected > 0, "%d, %d, %d", f.Wrong.Early, f.Wrong.Slow, f.Wrong.Healthy), perWedge, idle,
-			cell(f.Name != floor && f.PastGrace.N > 0, "%.1f", 1000*cpu/float64(f.PastGrace.N)),
-			rss(f.PeakRSS.Streamed), rss(f.PeakRSS.Listed), rss(f.PeakRSS.Restarted), rss(f.PeakRSS.AmongFew),
-		} {
-			rows[i] = append(rows[i], text)
-		}
-	}
+		return fmt.Sprint(f.Requests.Idle.total())
+	})
+	add("CPU a wedge, ms", func(f *Figures) string {
+		return cell(f.Name != floor && f.PastGrace.N > 0, "%.1f", 1000*f.cpuSeconds()/float64(f.PastGrace.N))
+	})
+
+	rss := func(bytes int64) string { return cell(bytes > 0, "%.1f", megabytes(bytes)) }
+	add("Peak RSS with watch-list, MB", func(f *Figures) string { return rss(f.PeakRSS.Streamed) })
+	add("Peak RSS without watch-list, MB", func(f *Figures) string { return rss(f.PeakRSS.Listed) })
+	add("Peak RSS across a restart, MB", func(f *Figures) string { return rss(f.PeakRSS.Restarted) })
+	add(fmt.Sprintf("Peak RSS among %d pods, MB", r.fewPods()), func(f *Figures) string { return rss(f.PeakRSS.AmongFew) })
+
 	return rows
+}
+
+const noFigure = "-"
+
+func cell(measured bool, format string, args ...any) string {
+	if !measured {
+		return noFigure
+	}
+	return fmt.Sprintf(format, args...)
 }
 
 func table(out *strings.Builder, rows [][]string) {
 	out.WriteString("\n")
+
 	w := tabwriter.NewWriter(out, 0, 0, 1, ' ', 0)
 	for i, row := range rows {
 		fmt.Fprintf(w, "| %s\t|\n", strings.Join(row, "\t| "))
@@ -138,36 +179,6 @@ func table(out *strings.Builder, rows [][]string) {
 			fmt.Fprintf(w, "%s|\n", strings.Repeat("| ---\t", len(row)))
 		}
 	}
-	_ = w.Flush() // A strings.Builder cannot fail.
-}
 
-// benchstat has a line for each round, so that benchstat can give the spread.
-func (r *Result) benchstat() string {
-	var out strings.Builder
-	fmt.Fprintf(&out, "goos: %s\ngoarch: %s\ncpu: %s\nkubernetes: %s\n", runtime.GOOS, runtime.GOARCH, r.CPU, r.Kubernetes)
-	for _, f := range r.Contenders {
-		id := fmt.Sprintf("contender=%s/pods=%d/rate=%d-%d", f.Name, r.Pods, r.Rate, r.Cores)
-		for _, round := range f.Rounds {
-			if round.N == 0 {
-				continue
-			}
-			fmt.Fprintf(&out, "BenchmarkReaper/%s %d %.0f p50-ns %.0f p95-ns %.0f p99-ns %.0f max-ns", id, round.N, round.P50*1e6, round.P95*1e6, round.P99*1e6, round.Max*1e6)
-			if f.Name != floor {
-				fmt.Fprintf(&out, " %.0f cpu-ns/op", round.CPUSeconds*1e9/float64(round.N))
-			}
-			out.WriteString("\n")
-		}
-		if q := f.Requests; q != nil {
-			fmt.Fprintf(&out, "BenchmarkRequests/%s %d %.2f requests/op %d idle-requests\n", id, q.Wedges, float64(q.Busy.total())/float64(q.Wedges), q.Idle.total())
-		}
-		for _, peak := range []struct {
-			when  string
-			bytes int64
-		}{{"streamed", f.PeakRSS.Streamed}, {"listed", f.PeakRSS.Listed}, {"restarted", f.PeakRSS.Restarted}} {
-			if peak.bytes > 0 {
-				fmt.Fprintf(&out, "BenchmarkPeakRSS/when=%s/%s 1 %d rss-B\n", peak.when, id, peak.bytes)
-			}
-		}
-	}
-	return out.String()
+	_ = w.Flush() // A strings.Builder cannot fail.
 }

@@ -91,6 +91,8 @@ type Requests struct {
 	Wedges      int     `json:"wedges"`
 }
 
+func (q *Requests) perWedge() float64 { return float64(q.Busy.total()) / float64(q.Wedges) }
+
 // Tally counts requests by verb and resource, apart from watches and leases.
 type Tally map[string]int
 
@@ -99,9 +101,14 @@ const listPods = "list pods"
 func tally(entries []history.Entry, actor name) Tally {
 	t := Tally{}
 	for _, e := range entries {
-		if r := e.Request; r != nil && r.Actor == string(actor) && r.Verb != "watch" && r.Resource != "leases" {
-			t[r.Verb+" "+r.Path+strings.TrimSuffix(r.Resource+"/"+r.Subresource, "/")]++
+		r := e.Request
+		if r == nil || r.Actor != string(actor) || r.Verb == "watch" || r.Resource == "leases" {
+			continue
 		}
+
+		// A request has either a path or a resource.
+		resource := strings.TrimSuffix(r.Resource+"/"+r.Subresource, "/")
+		t[r.Verb+" "+r.Path+resource]++
 	}
 	return t
 }
@@ -129,10 +136,12 @@ type Latency struct {
 }
 
 func (l *Latency) add(samples []float64) {
-	if l.Samples = append(l.Samples, samples...); len(l.Samples) == 0 {
+	l.Samples = append(l.Samples, samples...)
+	if len(l.Samples) == 0 {
 		return
 	}
 	slices.Sort(l.Samples)
+
 	// The nearest rank: always a time that was measured.
 	at := func(percent int) float64 { return l.Samples[(len(l.Samples)*percent+99)/100-1] }
 	l.Quantiles = Quantiles{N: len(l.Samples), P50: at(50), P95: at(95), P99: at(99), Max: at(100)}
@@ -142,12 +151,21 @@ func (f *Figures) addRound(o outcome, cpuSeconds float64) Quantiles {
 	var round Latency
 	round.add(o.pastGrace)
 	f.Rounds = append(f.Rounds, Round{round.Quantiles, cpuSeconds})
+
 	f.PastGrace.add(o.pastGrace)
 	f.Visible.add(o.visible)
 	if f.Name == descheduler {
 		f.PastStamp.add(o.pastStamp)
 	}
 	return round.Quantiles
+}
+
+func (f *Figures) cpuSeconds() float64 {
+	var total float64
+	for _, round := range f.Rounds {
+		total += round.CPUSeconds
+	}
+	return total
 }
 
 func (f *Figures) label() string {
@@ -158,10 +176,19 @@ func (f *Figures) label() string {
 }
 
 func newResult(o Options, kubernetes string) *Result {
-	r := &Result{FormatVersion: 1, Size: o.Size, Sparkgap: version.String(), Kubernetes: kubernetes, CPU: cpuModel(), Cores: runtime.NumCPU()}
+	r := &Result{
+		FormatVersion: 1,
+		Size:          o.Size,
+		Sparkgap:      version.String(),
+		Kubernetes:    kubernetes,
+		CPU:           cpuModel(),
+		Cores:         runtime.NumCPU(),
+	}
+
 	for _, n := range names {
 		r.Contenders = append(r.Contenders, &Figures{Name: n, Command: o.describe(n)})
 	}
+
 	if info, err := buildinfo.ReadFile(o.DeschedulerBin); err == nil {
 		r.of(descheduler).Version = info.Main.Version
 	}

@@ -35,6 +35,7 @@ type outcome struct {
 func score(samples map[string]*sample) outcome {
 	var o outcome
 	ms := func(from, to time.Time) float64 { return float64(to.Sub(from).Microseconds()) / 1000 }
+
 	for _, s := range samples {
 		switch due := s.sent.Add(grace); {
 		case s.acted.IsZero():
@@ -54,6 +55,7 @@ func score(samples map[string]*sample) outcome {
 // later create.
 func arrivals(size Size, wedges, seed int) []time.Duration {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
+
 	offsets := make([]time.Duration, wedges)
 	for i := range offsets {
 		offsets[i] = size.pace(i) + time.Duration(random.Int64N(int64(size.pace(1))))
@@ -66,6 +68,7 @@ func arrivals(size Size, wedges, seed int) []time.Duration {
 func (r *run) play(ctx context.Context, c *contender, wedges, seed int) (outcome, error) {
 	ctx, release := c.whileAlive(ctx)
 	defer release()
+
 	watcher, err := r.client.CoreV1().Pods(string(c.name)).Watch(ctx, metav1.ListOptions{})
 	if err != nil {
 		return outcome{}, err
@@ -77,24 +80,26 @@ func (r *run) play(ctx context.Context, c *contender, wedges, seed int) (outcome
 		drivers[i] = r.driver(string(c.name), wedged)
 		samples[drivers[i].pod.Name] = &sample{}
 	}
+
 	group, playing := errgroup.WithContext(ctx)
-	group.Go(func() error { return observe(playing, watcher, samples, r.pace(wedges)+grace+patience) })
+	group.Go(func() error { return observe(playing, watcher, samples, r.pace(wedges)+grace+missedAfter) })
+
 	start := time.Now()
 	for i, offset := range arrivals(r.Size, wedges, seed) {
 		if pause(playing, time.Until(start.Add(offset))) != nil {
 			break
 		}
+
 		group.Go(func() error { return r.wedge(playing, c, drivers[i], samples[drivers[i].pod.Name]) })
 		if i%slowEvery == 0 {
 			group.Go(func() error { return r.submitSlowly(playing, r.driver(string(c.name), slow)) })
 		}
 	}
+
 	if err := group.Wait(); err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		return outcome{}, err
+		return outcome{}, causeOr(ctx, err)
 	}
+
 	o := score(samples)
 	c.figures.Wedges += wedges
 	c.figures.Missed += o.missed
@@ -117,19 +122,24 @@ func (w *world) submitSlowly(ctx context.Context, d driver) error {
 	if err := w.createPod(ctx, d); err != nil {
 		return err
 	}
+
 	if err := pause(ctx, time.Until(sent.Add(grace/2))); err != nil {
 		return err
 	}
-	err := w.createConfigMap(ctx, d)
-	if err == nil && time.Since(sent) < grace {
+	if err := w.createConfigMap(ctx, d); err != nil {
+		return err
+	}
+
+	if time.Since(sent) < grace {
 		w.protect(d)
 	}
-	return err
+	return nil
 }
 
 // observe takes the first sign of a pod's deletion as the moment that the action was accepted, whoever sent it and how.
 func observe(ctx context.Context, watcher watch.Interface, samples map[string]*sample, limit time.Duration) error {
 	expired := time.After(limit)
+
 	for open := len(samples); open > 0; {
 		select {
 		case <-ctx.Done():
@@ -142,10 +152,12 @@ func observe(ctx context.Context, watcher watch.Interface, samples map[string]*s
 			if !ok {
 				return errors.New("the benchmark's watch ended in the middle of a round: run it on a quieter machine")
 			}
+
 			s := samples[pod.Name]
 			if s == nil || !s.acted.IsZero() {
 				continue
 			}
+
 			if s.seen.IsZero() {
 				s.seen, s.stamp = now, pod.CreationTimestamp.Time
 			}
@@ -162,12 +174,14 @@ func observe(ctx context.Context, watcher watch.Interface, samples map[string]*s
 func (w *world) canary(ctx context.Context, c *contender) error {
 	ctx, release := c.whileAlive(ctx)
 	defer release()
-	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	ctx, cancel := context.WithTimeout(ctx, 2*missedAfter)
 	defer cancel()
+
 	d := w.driver(string(c.name), wedged)
 	if err := w.wedge(ctx, c, d, &sample{}); err != nil {
-		return errors.Join(err, context.Cause(ctx))
+		return causeOr(ctx, err)
 	}
+
 	return kube.Until(ctx, func(ctx context.Context) error {
 		_, err := w.client.CoreV1().Pods(d.pod.Namespace).Get(ctx, d.pod.Name, metav1.GetOptions{})
 		switch {

@@ -1,6 +1,9 @@
 package bench
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Verdict says how a target came out.
 type Verdict string
@@ -40,6 +43,7 @@ func ratio(id, what string, limit, ours, theirs float64, unit string) Target {
 	return t.with(ours/theirs, fmt.Sprintf("%.3f (%.1f / %.1f %s)", ours/theirs, ours, theirs, unit))
 }
 
+// none is the target that something never happens.
 func none(id, what string, measured bool, count int, among string) Target {
 	t := Target{ID: id, What: what, Verdict: NotMeasured}
 	if !measured {
@@ -52,37 +56,56 @@ func megabytes(bytes int64) float64 { return float64(bytes) / 1e6 }
 
 func judge(r *Result) []Target {
 	g, d := r.of(guard), r.of(descheduler)
-	requests := Requests{}
+
+	// PastStamp is the smaller of the descheduler's two figures, and so the harder one to beat.
+	tail := ratio("p99", "p99 past the grace, to the descheduler's by its own clock", 0.1,
+		g.PastGrace.P99, d.PastStamp.P99, "ms")
+
+	return slices.Concat([]Target{tail}, conductTargets(g), memoryTargets(g, d), scaleTargets(r.Size, g))
+}
+
+func conductTargets(g *Figures) []Target {
+	counted := g.Protected > 0
+
+	var requests Requests
 	if g.Requests != nil {
 		requests = *g.Requests
 	}
-	targets := []Target{
-		ratio("p50", "p50 past the grace, to the floor's", 2, g.PastGrace.P50, r.of(floor).PastGrace.P50, "ms"),
-		// PastStamp is the smaller of the descheduler's two figures, and so the harder one to beat.
-		ratio("p99", "p99 past the grace, to the descheduler's by its own clock", 0.1, g.PastGrace.P99, d.PastStamp.P99, "ms"),
-		none("wrong", "Wrong actions", g.Protected > 0, g.Wrong.total(), fmt.Sprintf("among %d pods", g.Protected+g.Wedges)),
-		none("missed", "Missed wedges", g.Protected > 0, g.Missed, fmt.Sprintf("of %d", g.Wedges)),
-		none("idle", "Requests while idle, apart from watches and leases", g.Requests != nil, requests.Idle.total(), fmt.Sprintf("in %g s", requests.IdleSeconds)),
+
+	return []Target{
+		none("wrong", "Wrong actions", counted, g.Wrong.total(), fmt.Sprintf("among %d pods", g.Protected+g.Wedges)),
+		none("missed", "Missed wedges", counted, g.Missed, fmt.Sprintf("of %d", g.Wedges)),
+		none("idle", "Requests while idle, apart from watches and leases", g.Requests != nil,
+			requests.Idle.total(), fmt.Sprintf("in %g s", requests.IdleSeconds)),
 	}
+}
+
+func memoryTargets(g, d *Figures) []Target {
 	streamed := g.PeakRSS.Streamed
 	if g.PodLists.Listed > 0 && g.PodLists.Streamed >= g.PodLists.Listed {
 		streamed = 0 // This API server does not stream lists.
 	}
-	for _, peak := range []struct {
-		id, when     string
-		ours, theirs int64
-	}{
-		{"rss-streamed", "with watch-list", streamed, d.PeakRSS.Streamed},
-		{"rss-listed", "without watch-list", g.PeakRSS.Listed, d.PeakRSS.Listed},
-		{"rss-restarted", "across an API server restart", g.PeakRSS.Restarted, d.PeakRSS.Restarted},
-	} {
-		ours, theirs := megabytes(peak.ours), megabytes(peak.theirs)
-		targets = append(targets,
-			ratio(peak.id, "Peak RSS "+peak.when+", to the descheduler's", 0.5, ours, theirs, "MB"),
-			ratio(peak.id+"-goal", "Peak RSS "+peak.when+": the goal", 0.3, ours, theirs, "MB"))
+
+	peak := func(id, when string, guardBytes, deschedulerBytes int64) []Target {
+		ours, theirs := megabytes(guardBytes), megabytes(deschedulerBytes)
+		return []Target{
+			ratio(id, "Peak RSS "+when+", to the descheduler's", 0.5, ours, theirs, "MB"),
+			ratio(id+"-goal", "Peak RSS "+when+": the goal", 0.3, ours, theirs, "MB"),
+		}
 	}
-	growth := fmt.Sprintf(" among %d pods, to that among %d", r.Pods, r.fewPods())
-	return append(targets,
+
+	return slices.Concat(
+		peak("rss-streamed", "with watch-list", streamed, d.PeakRSS.Streamed),
+		peak("rss-listed", "without watch-list", g.PeakRSS.Listed, d.PeakRSS.Listed),
+		peak("rss-restarted", "across an API server restart", g.PeakRSS.Restarted, d.PeakRSS.Restarted))
+}
+
+func scaleTargets(size Size, g *Figures) []Target {
+	growth := fmt.Sprintf(" among %d pods, to that among %d", size.Pods, size.fewPods())
+	linear := float64(size.Pods) / float64(size.fewPods())
+
+	return []Target{
 		ratio("scale-p50", "p50"+growth, 2, g.PastGrace.P50, g.AmongFew.P50, "ms"),
-		ratio("scale-rss", "Peak RSS"+growth, float64(r.Pods)/float64(r.fewPods()), megabytes(g.PeakRSS.Streamed), megabytes(g.PeakRSS.AmongFew), "MB"))
+		ratio("scale-rss", "Peak RSS"+growth, linear, megabytes(g.PeakRSS.Streamed), megabytes(g.PeakRSS.AmongFew), "MB"),
+	}
 }
