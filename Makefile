@@ -8,7 +8,7 @@ export SPARKGAP_TEST_BINARY := $(CURDIR)/bin/sparkgap
 NAME := crash-after-pod
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 LDFLAGS = -s -w -X github.com/sparkgap/sparkgap/internal/cmdkit/version.release=$(VERSION)
-TAGS := real,upstream,crd,chaosmesh,bench
+TAGS := real,upstream,chaosmesh,bench
 # "make lint" runs vet.
 GO_TEST := go test -vet=off -count=1 -timeout=30m -ldflags='-s -w'
 

@@ -25,7 +25,8 @@ import (
 	apache "github.com/sparkgap/sparkgap/internal/systems/apache/model"
 )
 
-var crds = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+var crds = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1",
+	Resource: "customresourcedefinitions"}
 
 // installCRDs creates both operators' definitions, unless another test has, and waits until they are served.
 func (r *rig) installCRDs() {
@@ -75,7 +76,8 @@ func ownedBy(operator *spark.Dialect, app string, uid types.UID) gt.Change {
 
 // setStatus plays the operator.
 func (r *rig) setStatus(operator *spark.Dialect, name, patch string) {
-	r.ok(r.applications(operator).Patch(r.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, "status"))
+	r.ok(r.applications(operator).Patch(r.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{},
+		"status"))
 }
 
 func apacheState(state spark.ApacheSummary) string {
@@ -116,42 +118,56 @@ func (r *rig) failUnstarted(name string, owner gt.Change) {
 
 func (r *rig) hideDriversEnd(name string) { r.failUnstarted(name+"-0-driver", r.requestDriver(name)) }
 
-const failedAsDuplicate = `{"status": {"submissionID": "second", "submissionAttempts": 1, "terminationTime": "2026-01-01T00:00:00Z",
+const failedAsDuplicate = `{"status": {
+	"submissionID": "second", "submissionAttempts": 1, "terminationTime": "2026-01-01T00:00:00Z",
 	"applicationState": {"state": "FAILED", "errorMessage": "failed to run spark-submit: driver pod already exist"}}}`
 
 func TestAdopter(t *testing.T) {
 	r := newRig(t)
 	r.installCRDs()
 	r.wedge("half-driver", gt.Gated, r.application(spark.KubeflowDialect, "half"))
+
 	r.application(spark.KubeflowDialect, "foreign")
-	r.submit("foreign-driver", gt.Gated, ownedBy(spark.KubeflowDialect, "foreign", "an-earlier-uid"), func(pod *corev1.Pod) {
-		pod.OwnerReferences = append(pod.OwnerReferences, metav1.OwnerReference{APIVersion: "v1", Kind: "Namespace", Name: r.namespace, UID: r.namespaceUID()})
-	})
+	r.submit("foreign-driver", gt.Gated, ownedBy(spark.KubeflowDialect, "foreign", "an-earlier-uid"),
+		func(pod *corev1.Pod) {
+			pod.OwnerReferences = append(pod.OwnerReferences,
+				metav1.OwnerReference{APIVersion: "v1", Kind: "Namespace", Name: r.namespace, UID: r.namespaceUID()})
+		})
+
 	r.loseSubmission("failed")
 	r.setStatus(spark.KubeflowDialect, "failed", failedAsDuplicate)
+
 	r.loseSubmission("ordinary")
+
 	g := r.guard()
 	r.Expect(g.once("--apply", "--enable", "adopter", "--adopt-after", "1h")).To(Equal(exit.OK))
+
 	r.setStatus(spark.KubeflowDialect, "ordinary", `{"status": {"applicationState": {"state": "SUBMITTED"}}}`)
 
 	g.start("--apply", "--enable", "adopter")
 	pod := r.loseSubmission("lost")
 	r.Eventually(g.steps).Should(Equal([]string{"intent lost", "acted lost", "cleared lost"}))
 	r.Expect(r.kubeflowStatus("lost")).To(Equal(spark.KubeflowStatus{
-		ApplicationState: spark.KubeflowApplicationState{State: spark.KubeflowSubmitted}, DriverInfo: spark.KubeflowDriverInfo{PodName: "lost-driver"},
-		SubmissionID: "submission-of-lost-driver", SubmissionAttempts: 1, ExecutionAttempts: 1, LastSubmissionAttemptTime: pod.CreationTimestamp,
+		ApplicationState:          spark.KubeflowApplicationState{State: spark.KubeflowSubmitted},
+		DriverInfo:                spark.KubeflowDriverInfo{PodName: "lost-driver"},
+		SubmissionID:              "submission-of-lost-driver",
+		SubmissionAttempts:        1,
+		ExecutionAttempts:         1,
+		LastSubmissionAttemptTime: pod.CreationTimestamp,
 	}))
 	r.Expect(r.events("lost")).To(ContainElement(HaveField("Reason", "DriverAdopted")))
 	r.Expect(r.writes()).To(ConsistOf("patch sparkapplications/status lost"))
 
 	r.complete("half-driver")
-	r.Eventually(r.kubeflowStatus).WithArguments("half").Should(HaveField("ApplicationState.State", spark.KubeflowSubmitted))
+	r.Eventually(r.kubeflowStatus).WithArguments("half").Should(
+		HaveField("ApplicationState.State", spark.KubeflowSubmitted))
 
 	g.kill()
 	g.start("--apply", "--enable", "adopter", "--repair-failed")
 	r.Eventually(r.kubeflowStatus).WithArguments("failed").Should(And(
 		HaveField("ApplicationState", spark.KubeflowApplicationState{State: spark.KubeflowSubmitted}),
-		HaveField("SubmissionID", "submission-of-failed-driver"), HaveField("SubmissionAttempts", int32(1)), HaveField("TerminationTime", BeZero())))
+		HaveField("SubmissionID", "submission-of-failed-driver"), HaveField("SubmissionAttempts",
+			int32(1)), HaveField("TerminationTime", BeZero())))
 	r.Expect(r.kubeflowStatus("foreign")).To(BeZero())
 }
 
@@ -172,6 +188,7 @@ func TestAdopterYieldsToTheOperator(t *testing.T) {
 
 	r.loseSubmission("etl")
 	r.Eventually(hold.Fired()).Should(BeClosed())
+
 	r.setStatus(spark.KubeflowDialect, "etl", kubeflowRunning)
 	hold.Release()
 
@@ -234,8 +251,10 @@ func TestStartNamesTheCure(t *testing.T) {
 		remedy, resource string
 		code             int
 	}{
-		"does not serve sparkapplications.spark.apache.org: install the operator's CRD": {"observer", "sparkapplications", http.StatusNotFound},
-		"grant get, list and watch on configmaps":                                       {"reaper", "configmaps", http.StatusForbidden},
+		"does not serve sparkapplications.spark.apache.org: install the operator's CRD": {"observer",
+			"sparkapplications", http.StatusNotFound},
+		"grant get, list and watch on configmaps": {"reaper", "configmaps",
+			http.StatusForbidden},
 	} {
 		t.Run(test.remedy, func(t *testing.T) {
 			g := newRig(t).guard()

@@ -20,6 +20,7 @@ func openAudit(path string, stdout io.Writer) (*auditLog, error) {
 	if path == "-" {
 		return &auditLog{w: stdout}, nil
 	}
+
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("--audit: %w; name a file in a directory that exists and can be written to", err)
@@ -32,11 +33,13 @@ func endsMidLine(path string) bool {
 	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
 		return false
 	}
+
 	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
+
 	var last [1]byte
 	_, err = file.ReadAt(last[:], info.Size()-1)
 	return err == nil && last[0] != '\n'
@@ -46,11 +49,13 @@ func endsMidLine(path string) bool {
 func (a *auditLog) Write(line []byte) (int, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+
 	if a.torn {
 		if _, err := io.WriteString(a.w, "\n"); err != nil {
 			return 0, err
 		}
 	}
+
 	n, err := a.w.Write(line)
 	a.torn = 0 < n && n < len(line)
 	return n, err

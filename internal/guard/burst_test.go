@@ -25,6 +25,7 @@ func TestABurstDoesNotListEventsForEachPod(t *testing.T) {
 	hold := g.inject(apiproxy.Hold, "list", "events")
 	g.start("--apply", "--grace", "2s")
 	r.Eventually(r.count).WithArguments("get", "namespaces").Should(BeNumerically(">", burst))
+
 	hold.Release()
 
 	r.Eventually(r.alive).Should(BeEmpty())
@@ -45,19 +46,25 @@ func (r *rig) count(verb, resource string) int {
 // Pods that fall due together share a list of events. Each must still be judged by its own, and audited with them.
 func TestPodsDueTogetherKeepTheirOwnEvents(t *testing.T) {
 	r := newRig(t)
-	g := r.guard().start("--apply", "--grace", "8s")
 	pulling := sequence("pulling", 2)
 	for _, name := range pulling {
 		r.submit(name, gt.Annotation("sparkgap.dev/pull", "hold"))
 		r.wedge("beside-" + name)
 	}
+
+	// The guard starts only once every event is there, however long the kubelet takes.
 	for _, name := range pulling {
 		r.Eventually(r.events).WithArguments(name).Should(ContainElement(HaveField("Reason", "Pulling")))
+		r.Eventually(r.events).WithArguments("beside-" + name).ShouldNot(BeEmpty())
 		r.uncomplete(name)
 	}
+
+	g := r.guard().start("--apply", "--grace", "2s")
 	r.Eventually(r.alive).Should(ConsistOf(pulling))
+
 	intents := slices.DeleteFunc(g.records(), func(record journal.Record) bool { return record.Step != journal.Intent })
 	r.Expect(intents).NotTo(BeEmpty())
+
 	for _, intent := range intents {
 		r.Expect(intent.Name).To(HavePrefix("beside-"))
 		r.Expect(intent.Events).To(HaveEach(ContainSubstring(string(intent.UID))))

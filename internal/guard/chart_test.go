@@ -45,7 +45,9 @@ func helmTemplate(namespace string, values ...string) ([]byte, error) {
 }
 
 func render(flags ...string) ([]byte, error) {
-	args := append([]string{"template", release, "../../deploy/sparkgap-guard", "--set", "image.repository=sparkgap-guard"}, flags...)
+	args := []string{"template", release, "../../deploy/sparkgap-guard", "--set", "image.repository=sparkgap-guard"}
+	args = append(args, flags...)
+
 	var stderr bytes.Buffer
 	cmd := exec.Command("helm", args...)
 	// Rendering needs no cluster, and must not find the developer's.
@@ -79,14 +81,17 @@ func (r *rig) install(namespace string, values ...string) chart {
 		}
 		r.Expect(err).NotTo(HaveOccurred())
 		kind := object.GroupVersionKind()
-		resource := r.dynamic.Resource(kind.GroupVersion().WithResource(strings.ToLower(kind.Kind) + "s")).Namespace(object.GetNamespace())
+		plural := kind.GroupVersion().WithResource(strings.ToLower(kind.Kind) + "s")
+		resource := r.dynamic.Resource(plural).Namespace(object.GetNamespace())
 		r.ok(resource.Create(r.ctx, &object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict}))
+
+		convert := runtime.DefaultUnstructuredConverter.FromUnstructured
 		switch kind.Kind {
 		case "Deployment":
-			r.Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &installed.deployment)).To(Succeed())
+			r.Expect(convert(object.Object, &installed.deployment)).To(Succeed())
 		case "Role", "ClusterRole":
 			var role rbacv1.Role
-			r.Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &role)).To(Succeed())
+			r.Expect(convert(object.Object, &role)).To(Succeed())
 			installed.rules = append(installed.rules, role.Rules...)
 		}
 	}
@@ -105,13 +110,18 @@ func (r *rig) allowed(c chart, verb, resource, namespace string) (bool, error) {
 // startAs runs the guard with the Deployment's arguments, on loopback, and with a token of the chart's service account.
 func (r *rig) startAs(c chart) *actor {
 	r.Eventually(r.allowed).WithArguments(c, "watch", "pods", r.namespace).Should(BeTrue())
+
 	pod := c.deployment.Spec.Template.Spec
-	token, err := r.client.CoreV1().ServiceAccounts(c.namespace).CreateToken(r.ctx, pod.ServiceAccountName, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	token, err := r.client.CoreV1().ServiceAccounts(c.namespace).CreateToken(r.ctx, pod.ServiceAccountName,
+		&authenticationv1.TokenRequest{}, metav1.CreateOptions{})
 	r.Expect(err).NotTo(HaveOccurred())
 	config := rest.AnonymousClientConfig(testenv.Cluster(r.t).Config())
 	config.BearerToken = token.Status.Token
 	r.connectAs(config, "")
-	return r.guard().start(slices.DeleteFunc(slices.Clone(pod.Containers[0].Args), func(arg string) bool { return strings.Contains(arg, "-address=") })...)
+
+	isAddress := func(arg string) bool { return strings.Contains(arg, "-address=") }
+	args := slices.DeleteFunc(slices.Clone(pod.Containers[0].Args), isAddress)
+	return r.guard().start(args...)
 }
 
 // unused lists the rights that the guard has not needed so far.
@@ -121,7 +131,8 @@ func (r *rig) unused(c chart) []string {
 	for _, rule := range c.rules {
 		for _, verb := range rule.Verbs {
 			if !slices.ContainsFunc(requests, func(q history.Request) bool {
-				return q.Verb == verb && q.Group == rule.APIGroups[0] && strings.TrimSuffix(q.Resource+"/"+q.Subresource, "/") == rule.Resources[0]
+				resource := strings.TrimSuffix(q.Resource+"/"+q.Subresource, "/")
+				return q.Verb == verb && q.Group == rule.APIGroups[0] && resource == rule.Resources[0]
 			}) {
 				unused = append(unused, verb+" "+rule.Resources[0])
 			}
@@ -140,8 +151,10 @@ func TestChartGrantsWhatTheGuardNeedsAndNoMore(t *testing.T) {
 			if scope == "namespaced" {
 				where = "namespace=" + r.namespace
 			}
-			c := r.install(testenv.Namespace(t, testenv.Cluster(t)), where, "replicas=0", "apply=true", "grace=300ms", "adoptAfter=300ms",
+			c := r.install(testenv.Namespace(t, testenv.Cluster(t)), where,
+				"replicas=0", "apply=true", "grace=300ms", "adoptAfter=300ms",
 				"enable={reaper,adopter,observer}", "alsoReap={missing-secret,orphaned-executor}")
+
 			g := r.startAs(c)
 			r.wedge("wedged", gt.Gated)
 			r.wedge("kyuubi", gt.Gated, gt.Label(spark.LabelKyuubiTag, "batch"))
@@ -156,7 +169,8 @@ func TestChartGrantsWhatTheGuardNeedsAndNoMore(t *testing.T) {
 			r.Expect(r.allowed(c, "delete", "pods", "default")).To(Equal(scope == "cluster-wide"))
 
 			template := c.deployment.Spec.Template.Spec
-			r.ok(r.client.CoreV1().Pods(c.namespace).Create(r.ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "restricted"}, Spec: template},
+			r.ok(r.client.CoreV1().Pods(c.namespace).Create(r.ctx,
+				&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "restricted"}, Spec: template},
 				metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}))
 			r.Expect(template.Containers[0].SecurityContext.ReadOnlyRootFilesystem).To(HaveValue(BeTrue()))
 		})
@@ -177,6 +191,7 @@ func TestChartDefaultsToADryRunThatCannotWrite(t *testing.T) {
 	r.Expect(err).NotTo(HaveOccurred())
 	alerted := regexp.MustCompile(`expr: .*?(\w+)\{`).FindAllSubmatch(monitoring, -1)
 	r.Expect(alerted).To(HaveLen(4))
+
 	for _, metric := range alerted {
 		r.Expect(g.scrape()).To(ContainSubstring("\n" + string(metric[1]) + "{"))
 	}

@@ -1,59 +1,46 @@
 package guard
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
-	"strings"
 
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
+	"github.com/sparkgap/sparkgap/internal/kube"
 )
 
-const ownNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+var errUnnamedCluster = errors.New("--apply does not use the current context: " +
+	"name the cluster with --context or --kubeconfig")
 
-// connect returns the credentials to use and their default namespace. It refuses to write to a cluster that is merely
-// the current context: without an explicit choice, --apply uses the pod's own service account or nothing.
-func connect(f flags) (*rest.Config, string, error) {
-	if f.apply && f.kubeconfig == "" && f.context == "" {
-		config, err := rest.InClusterConfig()
-		if err != nil || os.Getenv(clientcmd.RecommendedConfigPathEnvVar) != "" {
-			return nil, "", errors.New("--apply does not use the current context: name the cluster with --context or --kubeconfig")
-		}
-		namespace, err := os.ReadFile(ownNamespaceFile)
-		if err != nil {
-			return nil, "", fmt.Errorf("find the pod's own namespace: %w", err)
-		}
-		return config, cmp.Or(strings.TrimSpace(string(namespace)), "default"), nil
+// connect finds the cluster. It refuses to write to one that is merely the current context.
+func connect(f flags) (kube.Connection, error) {
+	named := f.kubeconfig != "" || f.context != ""
+	if f.apply && !named {
+		return connectToOwnCluster()
 	}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
-	raw, err := loader.RawConfig()
-	if err != nil {
-		return nil, "", fmt.Errorf("read the kubeconfig: %w", err)
+
+	connection, err := kube.LoadConfig(kube.ConfigSource{
+		File:      f.kubeconfig,
+		Search:    kube.UserKubeconfigs(),
+		Context:   f.context,
+		InCluster: true,
+	})
+	if errors.Is(err, kube.ErrNoCluster) {
+		return kube.Connection{}, fmt.Errorf("%w: name one with --kubeconfig and --context", err)
 	}
-	if f.context != "" {
-		if err := suggest.Check("context", f.context, slices.Sorted(maps.Keys(raw.Contexts))); err != nil {
-			return nil, "", err
-		}
+	return connection, err
+}
+
+// connectToOwnCluster uses the pod's service account, unless $KUBECONFIG shows that the user has another in mind.
+func connectToOwnCluster() (kube.Connection, error) {
+	if os.Getenv(clientcmd.RecommendedConfigPathEnvVar) != "" {
+		return kube.Connection{}, errUnnamedCluster
 	}
-	if f.kubeconfig != "" || f.context != "" {
-		// The deferred loader would fall back from an empty file to the pod's own cluster.
-		loader = clientcmd.NewNonInteractiveClientConfig(raw, f.context, &clientcmd.ConfigOverrides{}, rules)
+
+	connection, err := kube.LoadConfig(kube.ConfigSource{InCluster: true})
+	if errors.Is(err, kube.ErrNoCluster) {
+		return kube.Connection{}, errUnnamedCluster
 	}
-	config, err := loader.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, "", errors.New("no cluster is configured: name one with --kubeconfig and --context")
-	}
-	if err != nil {
-		return nil, "", fmt.Errorf("read the kubeconfig: %w", err)
-	}
-	namespace, _, err := loader.Namespace()
-	return config, namespace, err
+	return connection, err
 }

@@ -32,14 +32,17 @@ func TestKilledAroundEachWrite(t *testing.T) {
 		{"--action=delete", reap, "create", "events", "delete pods etl"},
 		{"--action=fail", reap, "patch", "pods", "patch pods etl"},
 		{"--action=annotate", reap, "patch", "pods", "patch pods etl"},
-		{"--enable=adopter", func(r *rig) { r.loseSubmission("etl") }, "patch", "sparkapplications/status", "patch sparkapplications/status etl"},
-		{"--enable=observer", func(r *rig) { r.hideDriversEnd("etl") }, "patch", "pods/status", "patch pods/status etl-0-driver"},
+		{"--enable=adopter", func(r *rig) { r.loseSubmission("etl") }, "patch", "sparkapplications/status",
+			"patch sparkapplications/status etl"},
+		{"--enable=observer", func(r *rig) { r.hideDriversEnd("etl") }, "patch", "pods/status",
+			"patch pods/status etl-0-driver"},
 	} {
 		for _, kill := range []apiproxy.Action{apiproxy.KillBefore, apiproxy.KillAfter} {
 			t.Run(fmt.Sprint(test.flag, " ", kill, " ", test.verb), func(t *testing.T) {
 				r := newRig(t)
 				r.installCRDs()
 				r.submit("healthy", gt.Gated)
+
 				g := r.guard().start("--apply", test.flag)
 				fault := g.inject(kill, test.verb, test.resource)
 				test.stage(r)
@@ -61,23 +64,30 @@ func TestStaleCache(t *testing.T) {
 		r := newRig(t)
 		g := r.guard().start("--apply")
 		r.Eventually(g.inject(apiproxy.FreezeWatch, "watch", "configmaps").Fired()).Should(BeClosed())
+
 		r.submit("etl", gt.Gated)
 		r.Eventually(r.requests).Should(ContainElement(HaveField("Name", gt.ConfMap("etl"))))
+
 		r.sentinel()
 		r.Expect(r.alive()).To(ConsistOf("etl"))
+
 		r.uncomplete("etl")
 		r.Eventually(r.alive).Should(BeEmpty(), "the cache never heard of either change")
 	})
 	t.Run("of pods", func(t *testing.T) {
 		r := newRig(t)
 		r.submit("etl", gt.Gated)
+
 		g := r.guard().start("--apply")
 		freeze := g.inject(apiproxy.FreezeWatch, "watch", "pods")
 		r.Eventually(freeze.Fired()).Should(BeClosed())
+
 		r.ok(r.pods.Patch(r.ctx, "etl", types.MergePatchType,
-			fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "true"}}}`, spark.AnnotationIgnore), metav1.PatchOptions{}))
+			fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "true"}}}`,
+				spark.AnnotationIgnore), metav1.PatchOptions{}))
 		r.uncomplete("etl")
 		r.Eventually(r.requests).Should(ContainElement(And(HaveField("Verb", "get"), HaveField("Name", "etl"))))
+
 		r.wedge("unseen", gt.Gated)
 		freeze.Release()
 		r.Eventually(r.writes).Should(ConsistOf("delete pods unseen"))
@@ -87,14 +97,16 @@ func TestStaleCache(t *testing.T) {
 		g := r.guard().start()
 		r.wedge("removed", gt.Gated)
 		r.Eventually(g.steps).Should(ConsistOf("would-act removed"))
+
 		freeze := g.inject(apiproxy.FreezeWatch, "watch", "pods")
 		r.Eventually(freeze.Fired()).Should(BeClosed())
-		r.submit("filler", gt.Gated) // the proxy has one event in hand when it is released
+
 		r.ok(nil, r.pods.Delete(r.ctx, "removed", metav1.DeleteOptions{}))
 		r.wedge("unseen", gt.Gated)
+
 		expiry := g.inject(apiproxy.ExpireWatch, "watch", "pods")
-		freeze.Release()
 		r.Eventually(expiry.Fired()).Should(BeClosed())
+		freeze.Release()
 		r.Eventually(g.steps).Should(ConsistOf("would-act removed", "closed removed", "would-act unseen"))
 	})
 }
@@ -107,7 +119,7 @@ func TestPodChangesBetweenReadAndWrite(t *testing.T) {
 		},
 		"started": func(r *rig) {
 			r.complete("etl")
-			r.ok(r.pods.Patch(r.ctx, "etl", types.MergePatchType, []byte(`{"spec": {"schedulingGates": null}}`), metav1.PatchOptions{}))
+			r.patchPod("etl", `{"spec": {"schedulingGates": null}}`)
 			r.awaitPhase("etl", "Running")
 		},
 	} {
@@ -118,11 +130,14 @@ func TestPodChangesBetweenReadAndWrite(t *testing.T) {
 				hold := g.inject(apiproxy.Hold, verb, "pods")
 				r.wedge("etl", gt.Gated)
 				r.Eventually(hold.Fired()).Should(BeClosed())
+
 				change(r)
 				hold.Release()
-				r.Eventually(g.steps).Should(HaveExactElements("intent etl", "write-failed etl", BeElementOf("closed etl", "recovered etl")))
+				r.Eventually(g.steps).Should(HaveExactElements(
+					"intent etl", "write-failed etl", BeElementOf("closed etl", "recovered etl")))
 				r.Expect(r.writes()).To(BeEmpty())
-				r.Expect(r.pod("etl")).To(And(HaveField("DeletionTimestamp", BeNil()), HaveField("Spec.ActiveDeadlineSeconds", BeNil())))
+				r.Expect(r.pod("etl")).To(And(
+					HaveField("DeletionTimestamp", BeNil()), HaveField("Spec.ActiveDeadlineSeconds", BeNil())))
 			})
 		}
 	}
@@ -134,6 +149,7 @@ func TestConfigMapArrivesBetweenGraceAndLiveRead(t *testing.T) {
 	hold := g.inject(apiproxy.Hold, "get", "configmaps")
 	r.wedge("etl", gt.Gated)
 	r.Eventually(hold.Fired()).Should(BeClosed())
+
 	r.complete("etl")
 	hold.Release()
 	r.sentinel()
@@ -156,11 +172,14 @@ func TestAFailedReadMeansUnknown(t *testing.T) {
 		t.Run(fmt.Sprint(test), func(t *testing.T) {
 			r := newRig(t)
 			g := r.guard().start("--apply")
-			fault := g.inject(apiproxy.Answer, test.verb, test.resource, sticky, func(f *apiproxy.Fault) { f.Code = test.code })
+			fault := g.inject(apiproxy.Answer, test.verb, test.resource, sticky,
+				func(f *apiproxy.Fault) { f.Code = test.code })
 			r.wedge("etl", gt.Gated)
 			r.Eventually(g.scrape).Should(MatchRegexp(`sparkgap_guard_errors_total\{op="read",remedy="reaper"\} [1-9]`))
-			r.Expect(g.scrape()).To(ContainSubstring(`sparkgap_guard_wedged{cause="missing-configmap",remedy="reaper"} 1`))
+			r.Expect(g.scrape()).To(
+				ContainSubstring(`sparkgap_guard_wedged{cause="missing-configmap",remedy="reaper"} 1`))
 			r.Expect(r.alive()).To(ConsistOf("etl"))
+
 			fault.Release()
 			r.Eventually(r.alive).Should(BeEmpty())
 		})
@@ -170,13 +189,17 @@ func TestAFailedReadMeansUnknown(t *testing.T) {
 func TestARefusedWriteIsRetriedFromFreshReads(t *testing.T) {
 	r := newRig(t)
 	g := r.guard().start("--apply")
-	fault := g.inject(apiproxy.Answer, "delete", "pods", sticky, func(f *apiproxy.Fault) { f.Code = http.StatusTooManyRequests })
+	fault := g.inject(apiproxy.Answer, "delete", "pods", sticky,
+		func(f *apiproxy.Fault) { f.Code = http.StatusTooManyRequests })
 	r.wedge("late", gt.Gated)
 	r.wedge("stuck", gt.Gated)
-	r.Eventually(g.scrape).Should(MatchRegexp(`sparkgap_guard_errors_total\{op="write",remedy="reaper"\} ([4-9]|\d\d)`))
+	r.Eventually(g.scrape).Should(
+		MatchRegexp(`sparkgap_guard_errors_total\{op="write",remedy="reaper"\} ([4-9]|\d\d)`))
 	r.Eventually(g.steps).Should(ContainElements("write-failed late", "write-failed stuck"))
+
 	r.complete("late")
 	r.Eventually(g.steps).Should(ContainElement("recovered late"))
+
 	fault.Release()
 	r.Eventually(g.steps).Should(ConsistOf(
 		"intent late", "write-failed late", "recovered late", "intent stuck", "write-failed stuck", "acted stuck", "cleared stuck"))
@@ -204,6 +227,7 @@ func TestAPIServerRestart(t *testing.T) {
 	cluster := testenv.Cluster(t)
 	r := rigOn(t, cluster)
 	r.submit("healthy", gt.Gated)
+
 	g := r.guard()
 	g.useConfig(cluster.Config())
 	g.start("--apply")

@@ -37,7 +37,8 @@ func TestChartRunsAndReapsOnKind(t *testing.T) {
 	c := r.install(testenv.Namespace(t, cluster), "namespace="+r.namespace, "replicas=0", "apply=true", "grace=2s",
 		"image.repository="+guardImage, "image.tag=test", "image.pullPolicy=Never")
 	deployments := r.client.AppsV1().Deployments(c.namespace)
-	r.ok(deployments.Patch(r.ctx, release, types.StrategicMergePatchType, []byte(startWithoutKubeProxy), metav1.PatchOptions{}))
+	r.ok(deployments.Patch(r.ctx, release, types.StrategicMergePatchType, []byte(startWithoutKubeProxy),
+		metav1.PatchOptions{}))
 	log := func() string {
 		var all []byte
 		pods := r.client.CoreV1().Pods(c.namespace)
@@ -62,6 +63,7 @@ func TestChartRunsAndReapsOnKind(t *testing.T) {
 	r.awaitPhase("healthy", corev1.PodRunning)
 	r.Eventually(log, 3*time.Minute, time.Second).Should(ContainSubstring(`"step":"cleared"`))
 	r.Expect(r.alive()).To(ConsistOf("healthy"))
+
 	_, summary, _ := execute(log(), "summary", "-")
 	r.Expect(summary).To(MatchRegexp(`reaper +missing-configmap +delete +1 +1 +1 +0 +0 +0\n`))
 }

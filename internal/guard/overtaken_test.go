@@ -9,7 +9,6 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
@@ -22,12 +21,15 @@ func TestAnOrphanIsReapedAfterLosingItsOwnerReference(t *testing.T) {
 	driver := r.submit("driver", gt.Gated)
 	second := metav1.OwnerReference{APIVersion: "v1", Kind: "Namespace", Name: r.namespace, UID: r.namespaceUID()}
 	r.wedge("executor", gt.Executor("driver"), gt.Gated, func(pod *corev1.Pod) {
-		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: driver.Name, UID: driver.UID}, second}
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: driver.Name,
+			UID: driver.UID}, second}
 	})
+
 	g := r.guard().start("--apply", "--also-reap", "orphaned-executor")
 	hold := g.inject(apiproxy.Hold, "delete", "pods")
 	r.ok(nil, r.pods.Delete(r.ctx, "driver", metav1.DeleteOptions{}))
 	r.Eventually(r.pod).WithArguments("executor").Should(HaveField("OwnerReferences", ConsistOf(second)))
+
 	hold.Release()
 	r.sentinel()
 	r.Eventually(r.alive).Should(BeEmpty())
@@ -45,7 +47,8 @@ func TestADriverIsReapedHoweverOftenItsDeletionIsOvertaken(t *testing.T) {
 	r.wedge("etl", gt.Gated)
 	for i := range 3 {
 		r.Eventually(hold.Fired()).Should(BeClosed())
-		r.ok(r.pods.Patch(r.ctx, "etl", types.MergePatchType, fmt.Appendf(nil, `{"metadata": {"labels": {"turn": "%d"}}}`, i), metav1.PatchOptions{}))
+
+		r.patchPod("etl", fmt.Sprintf(`{"metadata": {"labels": {"turn": "%d"}}}`, i))
 		held := hold
 		hold = g.inject(apiproxy.Hold, "delete", "pods")
 		held.Release()

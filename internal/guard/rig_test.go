@@ -21,6 +21,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	typedv1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -123,6 +124,12 @@ func (r *rig) pod(name string) (*corev1.Pod, error) {
 	return r.pods.Get(r.ctx, name, metav1.GetOptions{})
 }
 
+// patchPod applies a JSON merge patch.
+func (r *rig) patchPod(name, patch string) {
+	r.t.Helper()
+	r.ok(r.pods.Patch(r.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}))
+}
+
 func (r *rig) awaitPhase(name string, phase corev1.PodPhase) {
 	r.t.Helper()
 	r.Eventually(r.pod).WithArguments(name).Should(HaveField("Status.Phase", phase))
@@ -207,8 +214,11 @@ func (a *actor) log() string {
 func (a *actor) launch(args ...string) *proc.Process {
 	self, err := os.Executable()
 	a.Expect(err).NotTo(HaveOccurred())
-	cmd := exec.Command(self, slices.Concat([]string{"--kubeconfig", a.path("kubeconfig"), "--audit", a.path("audit"), "--grace", "300ms"}, args)...)
+
+	common := []string{"--kubeconfig", a.path("kubeconfig"), "--audit", a.path("audit"), "--grace", "300ms"}
+	cmd := exec.Command(self, slices.Concat(common, args)...)
 	cmd.Env = slices.Concat(os.Environ(), a.env, []string{beGuard + "=1"})
+
 	process, err := proc.Start(cmd, a.path("log"))
 	a.Expect(err).NotTo(HaveOccurred())
 	a.process.Store(process)
@@ -265,7 +275,8 @@ func fetch(address string) (string, error) {
 
 func (a *actor) inject(do apiproxy.Action, verb, resource string, changes ...func(*apiproxy.Fault)) *apiproxy.Injection {
 	a.t.Helper()
-	fault := apiproxy.Fault{Name: string(do), Do: do, Request: apiproxy.Match{Actor: a.name, Verb: verb, Resource: resource}}
+	fault := apiproxy.Fault{Name: string(do), Do: do,
+		Request: apiproxy.Match{Actor: a.name, Verb: verb, Resource: resource}}
 	for _, change := range changes {
 		change(&fault)
 	}

@@ -24,21 +24,25 @@ import (
 )
 
 func run(ctx context.Context, f flags, stdout, stderr io.Writer) error {
-	config, home, err := connect(f)
+	connection, err := connect(f)
 	if err != nil {
 		return exit.With(exit.Usage, err)
 	}
+	config := connection.Config
 	config.UserAgent = "sparkgap-guard"
-	f.leaseNamespace = cmp.Or(f.leaseNamespace, f.namespace, home)
+
+	f.leaseNamespace = cmp.Or(f.leaseNamespace, f.namespace, connection.Namespace)
 	if !f.allNamespaces {
-		f.namespace = cmp.Or(f.namespace, home)
+		f.namespace = cmp.Or(f.namespace, connection.Namespace)
 	}
+
 	audit, err := openAudit(f.audit, stdout)
 	if err != nil {
 		return exit.With(exit.Usage, err)
 	}
 	defer audit.Close()
-	remedies, err := build(config, f, audit)
+
+	remedies, err := newRemedies(config, f, audit)
 	if err != nil {
 		return exit.With(exit.Usage, err)
 	}
@@ -47,15 +51,19 @@ func run(ctx context.Context, f flags, stdout, stderr io.Writer) error {
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 	ctx = log.IntoContext(ctx, logger)
+
 	logger.Info("Starting", "server", config.Host, "namespace", cmp.Or(f.namespace, "(all)"), "remedies", f.enable,
 		"dryRun", !f.apply, "grace", f.grace.String(), "rate", f.rate, "burst", f.burst)
+
 	if f.once {
 		return once(ctx, config, f, remedies)
 	}
-	if err := serve(ctx, config, f, remedies); ctx.Err() == nil {
-		return err
+
+	err = serve(ctx, config, f, remedies)
+	if ctx.Err() != nil {
+		return nil // A signal is how a service is meant to end.
 	}
-	return nil
+	return err
 }
 
 func newLogger(format string, w io.Writer) logr.Logger {
@@ -65,18 +73,25 @@ func newLogger(format string, w io.Writer) logr.Logger {
 	return logr.FromSlogHandler(slog.NewTextHandler(w, nil))
 }
 
-// checkScope refuses a namespace or pod that does not exist, since a typo would otherwise look like a healthy cluster.
-func checkScope(ctx context.Context, config *rest.Config, f flags) error {
+// findScope refuses a namespace or pod that does not exist, since a typo would otherwise look like a healthy cluster.
+func findScope(ctx context.Context, config *rest.Config, f flags) error {
+	if f.namespace == "" {
+		return nil
+	}
+
 	client, err := control.Connect(config)
-	if err != nil || f.namespace == "" {
+	if err != nil {
 		return err
 	}
+
 	ctx, cancel := context.WithTimeout(ctx, control.Timeout)
 	defer cancel()
+
 	namespace, err := client.Metadata(ctx, "namespaces", control.Key{Name: f.namespace})
 	switch {
 	case apierrors.IsForbidden(err):
-		return fmt.Errorf("%w; the guard needs get on the namespace to see whether it has opted out, and a Role can grant that", err)
+		const cure = "the guard needs get on the namespace to see whether it has opted out, and a Role can grant that"
+		return fmt.Errorf("%w; %s", err, cure)
 	case err != nil:
 		return fmt.Errorf("%w; check that %s is reachable with these credentials", err, config.Host)
 	case namespace == nil:
@@ -84,35 +99,44 @@ func checkScope(ctx context.Context, config *rest.Config, f flags) error {
 	case f.pod == "":
 		return nil
 	}
-	pod, err := client.Pod(ctx, control.Key{Namespace: f.namespace, Name: f.pod})
-	if err == nil && pod == nil {
-		return exit.Usagef("there is no pod %q in namespace %q: check the name, and -n", f.pod, f.namespace)
-	}
-	return err
-}
 
-func once(ctx context.Context, config *rest.Config, f flags, remedies []named) error {
-	if err := checkScope(ctx, config, f); err != nil {
+	pod, err := client.Pod(ctx, control.Key{Namespace: f.namespace, Name: f.pod})
+	if err != nil {
 		return err
 	}
+	if pod == nil {
+		return exit.Usagef("there is no pod %q in namespace %q: check the name, and -n", f.pod, f.namespace)
+	}
+	return nil
+}
+
+// once gives each remedy one pass, even if another's has failed.
+func once(ctx context.Context, config *rest.Config, f flags, remedies []namedRemedy) error {
+	if err := findScope(ctx, config, f); err != nil {
+		return err
+	}
+
 	var failures []error
 	for _, r := range remedies {
-		if err := r.Once(log.IntoContext(ctx, log.FromContext(ctx).WithValues("remedy", r.name)), f.pod); err != nil {
+		ctx := log.IntoContext(ctx, log.FromContext(ctx).WithValues("remedy", r.name))
+		if err := r.Once(ctx, f.pod); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", r.name, err))
 		}
 	}
 	return errors.Join(failures...)
 }
 
-func serve(ctx context.Context, config *rest.Config, f flags, remedies []named) error {
-	if err := checkScope(ctx, config, f); err != nil {
+func serve(ctx context.Context, config *rest.Config, f flags, remedies []namedRemedy) error {
+	if err := findScope(ctx, config, f); err != nil {
 		return err
 	}
+
 	// The mirrors are small and nearly all else is a decoded object that is dropped at once, so a collection is cheap.
 	// This lets the heap grow to 1.5 times what is live, not twice.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
 	}
+
 	mgr, err := manager.New(config, manager.Options{
 		Logger:                 log.FromContext(ctx),
 		Metrics:                metricsserver.Options{BindAddress: cmp.Or(f.metricsAddress, "0")},
@@ -129,6 +153,7 @@ func serve(ctx context.Context, config *rest.Config, f flags, remedies []named) 
 	if err != nil {
 		return err
 	}
+
 	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return err
 	}
@@ -137,5 +162,6 @@ func serve(ctx context.Context, config *rest.Config, f flags, remedies []named) 
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
 	}
+
 	return mgr.Start(ctx)
 }
