@@ -32,6 +32,7 @@ func nodeImage(opts Options) (string, error) {
 	if opts.Image != "" {
 		return opts.Image, nil
 	}
+
 	version := strings.TrimPrefix(cmp.Or(opts.Version, fetch.DefaultKubernetes), "v")
 	if image, ok := officialImages[version]; ok {
 		return image, nil
@@ -49,19 +50,27 @@ func provider(e engine.Engine) *cluster.Provider {
 
 // ensureImage pulls the node image if it is absent, and reports whether it is one that "make kind-image" built.
 func (c *Cluster) ensureImage(ctx context.Context, image string) (offline bool, err error) {
-	inspect := func() (string, error) {
-		return c.engine.Output(ctx, "image", "inspect", "--format", `{{index .Config.Labels "dev.sparkgap.offline"}}`, image)
+	offline, err = c.isOffline(ctx, image)
+	if err == nil {
+		return offline, nil
 	}
-	if _, err := inspect(); err != nil {
-		if !strings.HasPrefix(image, "localhost/") {
-			c.say("pulling " + image + " (once)")
-			err = proc.Run(ctx, exec.Command(string(c.engine), "pull", image))
-		}
-		if err != nil {
-			return false, fmt.Errorf("%s does not have the node image %s and cannot pull it: %w\n"+
-				"Check the name and the network, or build one with 'make kind-image' and pass it as --kind-image", c.engine, image, err)
-		}
+
+	// An image under localhost/ was built here, and no registry has it.
+	if !strings.HasPrefix(image, "localhost/") {
+		c.progress("pulling " + image + " (once)")
+		err = proc.Run(ctx, exec.Command(string(c.engine), "pull", image))
 	}
-	label, err := inspect()
+	if err != nil {
+		return false, fmt.Errorf("%s does not have the node image %s and cannot pull it: %w\n"+
+			"Check the name and the network, or build one with 'make kind-image' and pass it as --kind-image",
+			c.engine, image, err)
+	}
+	return c.isOffline(ctx, image)
+}
+
+// isOffline fails for an image that the engine does not have.
+func (c *Cluster) isOffline(ctx context.Context, image string) (bool, error) {
+	const format = `{{index .Config.Labels "dev.sparkgap.offline"}}`
+	label, err := c.engine.Output(ctx, "image", "inspect", "--format", format, image)
 	return label == "true", err
 }

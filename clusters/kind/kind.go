@@ -16,14 +16,13 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 	"sigs.k8s.io/kind/pkg/cluster"
 	"sigs.k8s.io/kind/pkg/cluster/nodes"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
 	"github.com/sparkgap/sparkgap/clusters"
+	"github.com/sparkgap/sparkgap/internal/host/cleanup"
 	"github.com/sparkgap/sparkgap/internal/host/engine"
-	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/host/standin"
 	"github.com/sparkgap/sparkgap/internal/kube"
 )
@@ -56,11 +55,12 @@ type Cluster struct {
 	client   kubernetes.Interface
 	version  string
 	nodes    []nodes.Node
+	// free holds the workers that no arm has. Its capacity is their number.
 	free     chan *worker
-	cleanups []func() error
+	cleanups cleanup.Stack
 }
 
-var _ clusters.Cluster = (*Cluster)(nil)
+var _ clusters.Supervised = (*Cluster)(nil)
 
 // Start returns a cluster whose nodes are Ready and have the driver's stand-in image.
 func Start(ctx context.Context, opts Options) (*Cluster, error) {
@@ -68,25 +68,15 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts.Name = cmp.Or(opts.Name, "sparkgap-"+rand.String(5))
-	c := &Cluster{opts: opts}
-	if c.engine, err = engine.Find(ctx); err != nil {
+	found, err := engine.Find(ctx)
+	if err != nil {
 		return nil, err
 	}
-	c.provider = provider(c.engine)
-	existing, err := c.provider.List()
-	if err != nil {
-		return nil, explain(err)
-	}
-	reused := slices.Contains(existing, opts.Name)
-	if !reused {
-		err = c.create(ctx, image)
-	}
-	if err == nil {
-		err = c.connect(ctx, reused)
-	}
-	if err != nil {
-		if left, _ := c.provider.ListNodes(opts.Name); len(left) > 0 && opts.LogDir != "" && ctx.Err() == nil && c.ExportLogs(opts.LogDir) == nil {
+
+	opts.Name = cmp.Or(opts.Name, "sparkgap-"+rand.String(5))
+	c := &Cluster{opts: opts, engine: found, provider: provider(found)}
+	if err := c.start(ctx, image); err != nil {
+		if ctx.Err() == nil && c.saveLogs() {
 			err = fmt.Errorf("%w\nThe nodes' logs are in %s", err, opts.LogDir)
 		}
 		return nil, errors.Join(err, c.Close())
@@ -94,96 +84,82 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	return c, nil
 }
 
-func (c *Cluster) create(ctx context.Context, image string) error {
-	offline, err := c.ensureImage(ctx, image)
+func (c *Cluster) start(ctx context.Context, image string) error {
+	existing, err := c.provider.List()
 	if err != nil {
-		return err
-	}
-	config := &v1alpha4.Cluster{
-		Nodes:      []v1alpha4.Node{{Role: v1alpha4.ControlPlaneRole, Labels: map[string]string{kube.LabelManaged: "true"}}},
-		Networking: v1alpha4.Networking{APIServerAddress: "127.0.0.1"},
-	}
-	for range c.opts.Workers {
-		config.Nodes = append(config.Nodes, v1alpha4.Node{Role: v1alpha4.WorkerRole})
-	}
-	if offline {
-		config.Networking.DisableDefaultCNI, config.Networking.KubeProxyMode = true, "none"
-	}
-	dir, remove, err := proc.TempDir("sparkgap-kind-")
-	if err != nil {
-		return err
-	}
-	c.cleanups = append(c.cleanups, remove)
-	kubeconfig := filepath.Join(dir, "kubeconfig")
-	if err := c.deleteAtEnd(ctx, kubeconfig); err != nil {
-		return err
-	}
-	c.say(fmt.Sprintf("creating the kind cluster %s with %s, which takes about a minute", c.opts.Name, c.engine))
-	return explain(c.provider.Create(c.opts.Name, cluster.CreateWithV1Alpha4Config(config), cluster.CreateWithNodeImage(image),
-		cluster.CreateWithKubeconfigPath(kubeconfig), cluster.CreateWithRetain(true)))
-}
-
-// deleteAtEnd arranges for the cluster to go, even if the harness is killed. The network goes with it if it is new
-// and no other cluster has joined it.
-func (c *Cluster) deleteAtEnd(ctx context.Context, kubeconfig string) error {
-	if c.opts.Keep {
-		return nil
-	}
-	script := `"$1" ps --all --quiet --filter "label=io.x-k8s.kind.cluster=$2" | xargs "$1" rm --force --volumes`
-	_, noNetwork := c.engine.Output(ctx, "network", "inspect", network)
-	if noNetwork != nil {
-		script += `; "$1" network rm ` + network
-	}
-	watchdog, err := proc.IfKilled("/bin/sh", "-c", script, "sh", string(c.engine), c.opts.Name)
-	if err != nil {
-		return err
-	}
-	c.cleanups = append(c.cleanups, func() error {
-		defer watchdog.Dismiss()
-		err := c.provider.Delete(c.opts.Name, kubeconfig)
-		if noNetwork != nil {
-			_, _ = c.engine.Output(context.Background(), "network", "rm", network)
-		}
 		return explain(err)
-	})
-	return nil
-}
+	}
+	reused := slices.Contains(existing, c.opts.Name)
+	if !reused {
+		if err := c.create(ctx, image); err != nil {
+			return err
+		}
+	}
 
-func (c *Cluster) connect(ctx context.Context, reused bool) error {
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
-	kubeconfig, err := c.provider.KubeConfig(c.opts.Name, false)
-	if err != nil {
-		return fmt.Errorf("%w\nIf the cluster is stopped, remove it: kind delete cluster --name %s", explain(err), c.opts.Name)
-	}
-	if c.config, err = clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig)); err != nil {
+	if err := c.connect(); err != nil {
 		return err
 	}
-	c.config.QPS = -1
-	if c.client, err = kubernetes.NewForConfig(c.config); err != nil {
-		return err
+	if reused {
+		if err := c.checkManaged(ctx); err != nil {
+			return err
+		}
 	}
-	info, err := c.client.Discovery().ServerVersion()
-	if err != nil {
-		return err
-	}
-	c.version = strings.TrimPrefix(info.GitVersion, "v")
-	if c.nodes, err = c.provider.ListInternalNodes(c.opts.Name); err != nil {
-		return explain(err)
-	}
-	if err := c.assignNodes(ctx, reused); err != nil {
+
+	if err := c.assignNodes(ctx); err != nil {
 		return err
 	}
 	if err := c.loadStandIn(ctx); err != nil {
 		return err
 	}
-	return kube.Until(ctx, func(ctx context.Context) error {
-		errs := []error{kube.NamespaceUsable(ctx, c.client, "default")}
-		for _, n := range c.nodes {
-			errs = append(errs, kube.NodeUsable(ctx, c.client, n.String(), clusters.DedicatedKey))
-		}
-		return errors.Join(errs...)
-	})
+	return kube.Until(ctx, c.usable)
+}
+
+// connect makes the client, and finds the cluster's version and nodes.
+func (c *Cluster) connect() error {
+	kubeconfig, err := c.provider.KubeConfig(c.opts.Name, false)
+	if err != nil {
+		return fmt.Errorf("%w\nIf the cluster is stopped, remove it: kind delete cluster --name %s",
+			explain(err), c.opts.Name)
+	}
+
+	c.config, err = clientcmd.RESTConfigFromKubeConfig([]byte(kubeconfig))
+	if err != nil {
+		return err
+	}
+	c.config.QPS = -1
+	c.client, err = kubernetes.NewForConfig(c.config)
+	if err != nil {
+		return err
+	}
+
+	info, err := c.client.Discovery().ServerVersion()
+	if err != nil {
+		return err
+	}
+	c.version = strings.TrimPrefix(info.GitVersion, "v")
+
+	c.nodes, err = c.provider.ListInternalNodes(c.opts.Name)
+	return explain(err)
+}
+
+// usable returns nil once pods can run on every node.
+func (c *Cluster) usable(ctx context.Context) error {
+	obstacles := []error{kube.NamespaceUsable(ctx, c.client, "default")}
+	for _, n := range c.nodes {
+		obstacles = append(obstacles, kube.NodeUsable(ctx, c.client, n.String(), clusters.DedicatedKey))
+	}
+	return errors.Join(obstacles...)
+}
+
+// saveLogs keeps what a failed start has left, and reports whether there was anything.
+func (c *Cluster) saveLogs() bool {
+	if c.opts.LogDir == "" {
+		return false
+	}
+	left, _ := c.provider.ListNodes(c.opts.Name)
+	return len(left) > 0 && c.ExportLogs(c.opts.LogDir) == nil
 }
 
 // explain adds the end of a failed command's output, which kind keeps out of its errors.
@@ -195,7 +171,7 @@ func explain(err error) error {
 	return err
 }
 
-func (c *Cluster) say(text string) {
+func (c *Cluster) progress(text string) {
 	if c.opts.Progress != nil {
 		c.opts.Progress(text)
 	}
@@ -209,7 +185,13 @@ func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
 // Info implements clusters.Cluster.
 func (c *Cluster) Info() clusters.Info {
-	return clusters.Info{Kind: "kind", Version: c.version, Image: standin.Image(), NodeFaults: cap(c.free) > 0, StandIns: []string{standin.Description}}
+	return clusters.Info{
+		Kind:       "kind",
+		Version:    c.version,
+		Image:      standin.Image(),
+		StandIns:   []string{standin.Description},
+		NodeFaults: cap(c.free) > 0,
+	}
 }
 
 // Namespace implements clusters.Cluster.
@@ -234,11 +216,4 @@ func (c *Cluster) ExportLogs(dir string) error {
 }
 
 // Close implements clusters.Cluster.
-func (c *Cluster) Close() error {
-	var errs []error
-	for _, cleanup := range slices.Backward(c.cleanups) {
-		errs = append(errs, cleanup())
-	}
-	c.cleanups = nil
-	return errors.Join(errs...)
-}
+func (c *Cluster) Close() error { return c.cleanups.Close() }

@@ -3,6 +3,7 @@
 package kind_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/sparkgap/sparkgap/chaos/nodefault"
 	"github.com/sparkgap/sparkgap/clusters"
 	"github.com/sparkgap/sparkgap/clusters/kind"
+	"github.com/sparkgap/sparkgap/internal/host/engine"
 	"github.com/sparkgap/sparkgap/internal/kube"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 )
@@ -47,4 +49,11 @@ func TestReusePartitionAndLogsOnKind(t *testing.T) {
 	g.Expect(os.ReadFile(filepath.Join(logs, node.Name(), "kubelet.log"))).To(ContainSubstring("connection refused"))
 	g.Expect(first.LoadImage(t.Context(), "localhost/absent:1")).To(MatchError(ContainSubstring("Build or pull")))
 	g.Expect(kubeconfig).NotTo(BeAnExistingFile())
+
+	containers, err := engine.Find(t.Context())
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(containers.Output(t.Context(), "kill", node.Name())).Error().NotTo(HaveOccurred())
+	waiting, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	g.Expect(first.Wait(waiting)).To(MatchError(ContainSubstring("the container of the node " + node.Name())))
 }

@@ -22,10 +22,12 @@ func (c *Cluster) LoadImage(ctx context.Context, image string) error {
 		return err
 	}
 	defer func() { _ = remove() }()
+
 	path := filepath.Join(dir, "image.tar")
 	if err := proc.Run(ctx, exec.Command(string(c.engine), "save", "--output", path, image)); err != nil {
 		return fmt.Errorf("%w\nBuild or pull %s first", err, image)
 	}
+
 	archive, err := os.Open(path)
 	if err != nil {
 		return err
@@ -40,7 +42,8 @@ func (c *Cluster) LoadArchive(ctx context.Context, archive io.ReadSeeker) error 
 		if _, err := archive.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
-		if err := n.CommandContext(ctx, "ctr", "--namespace=k8s.io", "images", "import", "-").SetStdin(archive).Run(); err != nil {
+		cmd := n.CommandContext(ctx, "ctr", "--namespace=k8s.io", "images", "import", "-")
+		if err := cmd.SetStdin(archive).Run(); err != nil {
 			return explain(err)
 		}
 	}
@@ -52,6 +55,7 @@ func (c *Cluster) loadStandIn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+
 	var archive bytes.Buffer
 	if err := standin.WriteImage(ctx, &archive, node.Status.NodeInfo.Architecture); err != nil {
 		return err

@@ -43,41 +43,60 @@ type worker struct {
 	container nodes.Node
 }
 
-// assignNodes opens the control plane to pods and sets the workers aside.
-func (c *Cluster) assignNodes(ctx context.Context, reused bool) error {
+// checkManaged refuses a cluster that sparkgap did not make.
+func (c *Cluster) checkManaged(ctx context.Context) error {
 	managed, err := c.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: kube.LabelManaged})
 	if err != nil {
 		return err
 	}
-	if reused && len(managed.Items) == 0 {
-		return fmt.Errorf("the kind cluster %s was not made by sparkgap, which would change its nodes: choose another name, or use --cluster existing", c.opts.Name)
+
+	if len(managed.Items) == 0 {
+		return fmt.Errorf("the kind cluster %s was not made by sparkgap, which would change its nodes: "+
+			"choose another name, or use --cluster existing", c.opts.Name)
 	}
+	return nil
+}
+
+// assignNodes opens the control plane to pods and sets the workers aside.
+func (c *Cluster) assignNodes(ctx context.Context) error {
 	c.free = make(chan *worker, len(c.nodes)-1)
 	for _, container := range c.nodes {
-		change := func(node *corev1.Node) {
-			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == "node-role.kubernetes.io/control-plane" })
-		}
-		if !strings.HasSuffix(container.String(), "-control-plane") {
-			w := &worker{c, container}
-			if err := w.run(ctx, smallDisk); err != nil {
+		if strings.HasSuffix(container.String(), "-control-plane") {
+			if err := c.updateNode(ctx, container.String(), untaintControlPlane); err != nil {
 				return err
 			}
-			change = kube.Dedicate
-			c.free <- w
+			continue
 		}
-		err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-			node, err := c.client.CoreV1().Nodes().Get(ctx, container.String(), metav1.GetOptions{})
-			if err == nil {
-				change(node)
-				_, err = c.client.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
-			}
+
+		w := &worker{cluster: c, container: container}
+		if err := w.run(ctx, smallDisk); err != nil {
 			return err
-		})
+		}
+		if err := c.updateNode(ctx, w.Name(), kube.Dedicate); err != nil {
+			return err
+		}
+		c.free <- w
+	}
+	return nil
+}
+
+func untaintControlPlane(node *corev1.Node) {
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Key == "node-role.kubernetes.io/control-plane"
+	})
+}
+
+func (c *Cluster) updateNode(ctx context.Context, name string, change func(*corev1.Node)) error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		node, err := c.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
-	}
-	return nil
+
+		change(node)
+		_, err = c.client.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
+		return err
+	})
 }
 
 // Node implements clusters.Cluster. It waits for a worker that is free and has recovered from its last arm.
@@ -85,6 +104,7 @@ func (c *Cluster) Node(ctx context.Context) (clusters.Node, clusters.Release, er
 	if cap(c.free) == 0 {
 		return nil, nil, fmt.Errorf("node faults need a worker: %w", clusters.ErrUnsupported)
 	}
+
 	var w *worker
 	select {
 	case w = <-c.free:
@@ -95,11 +115,13 @@ func (c *Cluster) Node(ctx context.Context) (clusters.Node, clusters.Release, er
 		c.free <- w
 		return nil
 	}
+
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
-	if err := kube.Until(ctx, func(ctx context.Context) error {
+	err := kube.Until(ctx, func(ctx context.Context) error {
 		return kube.NodeUsable(ctx, c.client, w.Name(), clusters.DedicatedKey)
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, nil, errors.Join(err, release(ctx))
 	}
 	return w, release, nil
@@ -116,12 +138,18 @@ func (w *worker) undo(script string) clusters.Undo {
 func (w *worker) Name() string { return w.container.String() }
 
 func (w *worker) Stop(ctx context.Context) (clusters.Undo, error) {
-	return func(ctx context.Context) error {
-		// A deleted Node comes back already set aside, so that no other arm's pod lands on it.
-		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: w.Name()}}
-		kube.Dedicate(node)
-		return errors.Join(kube.EnsureNode(ctx, w.cluster.client, node), w.run(ctx, "systemctl start kubelet"))
-	}, w.run(ctx, "systemctl stop kubelet")
+	return w.restart, w.run(ctx, "systemctl stop kubelet")
+}
+
+func (w *worker) restart(ctx context.Context) error {
+	// A deleted Node comes back already set aside, so that no other arm's pod lands on it.
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: w.Name()}}
+	kube.Dedicate(node)
+	if err := kube.EnsureNode(ctx, w.cluster.client, node); err != nil {
+		return err
+	}
+
+	return w.run(ctx, "systemctl start kubelet")
 }
 
 func (w *worker) FillDisk(ctx context.Context) (clusters.Undo, error) {
