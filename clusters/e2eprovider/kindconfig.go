@@ -20,6 +20,7 @@ func readKindConfig(path string) (int, error) {
 	if data, err = plain.Decode(data); err != nil {
 		return 0, fmt.Errorf("%s: %w", path, err)
 	}
+
 	var config struct {
 		Kind       string `json:"kind"`
 		APIVersion string `json:"apiVersion"`
@@ -29,8 +30,10 @@ func readKindConfig(path string) (int, error) {
 		} `json:"nodes"`
 	}
 	if err := yaml.UnmarshalStrict(data, &config); err != nil {
-		return 0, fmt.Errorf("%s: %w. Of a kind configuration the local cluster honours only the nodes' roles: remove the rest, or use kind", path, err)
+		return 0, fmt.Errorf("%s: %w. Of a kind configuration the local cluster honours only the nodes' roles: "+
+			"remove the rest, or use kind", path, err)
 	}
+
 	workers := 0
 	for _, node := range config.Nodes {
 		switch node.Role {

@@ -10,14 +10,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
+	"github.com/google/renameio/v2"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/e2e-framework/klient"
 	"sigs.k8s.io/e2e-framework/support"
 
 	"github.com/sparkgap/sparkgap/clusters/local"
+	"github.com/sparkgap/sparkgap/internal/host/cleanup"
 	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/kube"
 )
@@ -30,8 +31,8 @@ type provider struct {
 	opts    local.Options
 	cluster *local.Cluster
 	// dir holds the kubeconfig.
-	dir       string
-	removeDir func() error
+	dir      string
+	cleanups cleanup.Stack
 }
 
 var _ support.E2EClusterProviderWithImageLoader = (*provider)(nil)
@@ -73,24 +74,34 @@ func (p *provider) Create(ctx context.Context, args ...string) (string, error) {
 	return p.GetKubeconfig(), nil
 }
 
-func (p *provider) start(ctx context.Context) (err error) {
-	if p.dir, p.removeDir, err = proc.TempDir("sparkgap-e2e-"); err != nil {
+func (p *provider) start(ctx context.Context) error {
+	dir, removeDir, err := proc.TempDir("sparkgap-e2e-")
+	if err != nil {
 		return err
 	}
-	if p.cluster, err = local.Start(ctx, p.opts); err != nil {
+	p.cleanups.Push(removeDir)
+
+	cluster, err := local.Start(ctx, p.opts)
+	if err != nil {
 		return err
 	}
+	p.cleanups.Push(cluster.Close)
+
+	p.dir, p.cluster = dir, cluster
 	_, err = p.GenerateKubeconfig()
 	return err
 }
 
 // CreateWithConfig takes the number of nodes from a kind configuration.
-func (p *provider) CreateWithConfig(ctx context.Context, file string) (_ string, err error) {
+func (p *provider) CreateWithConfig(ctx context.Context, file string) (string, error) {
 	if file != "" {
-		if p.opts.Nodes, err = readKindConfig(file); err != nil {
+		nodes, err := readKindConfig(file)
+		if err != nil {
 			return "", err
 		}
+		p.opts.Nodes = nodes
 	}
+
 	return p.Create(ctx)
 }
 
@@ -108,11 +119,12 @@ func (p *provider) GenerateKubeconfig(args ...string) (string, error) {
 	if len(args) > 0 {
 		return "", fmt.Errorf("the local cluster has only one kubeconfig: leave out %q", args)
 	}
+
 	data, err := kube.Kubeconfig(p.cluster.Config(), "")
 	if err != nil {
 		return "", err
 	}
-	return p.GetKubeconfig(), os.WriteFile(p.GetKubeconfig(), data, 0o600)
+	return p.GetKubeconfig(), renameio.WriteFile(p.GetKubeconfig(), data, 0o600)
 }
 
 func (p *provider) GetKubectlContext() string { return "sparkgap" }
@@ -142,13 +154,6 @@ func (p *provider) ExportLogs(_ context.Context, dest string) error {
 }
 
 func (p *provider) Destroy(context.Context) error {
-	var errs []error
-	if p.cluster != nil {
-		errs = append(errs, p.cluster.Close())
-	}
-	if p.removeDir != nil {
-		errs = append(errs, p.removeDir())
-	}
-	p.cluster, p.removeDir = nil, nil
-	return errors.Join(errs...)
+	p.cluster = nil
+	return p.cleanups.Close()
 }

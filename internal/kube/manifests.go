@@ -19,17 +19,8 @@ import (
 // ReadManifests returns the objects of the given kinds in a YAML or JSON file, or in those of a directory. It is an
 // error to find none.
 func ReadManifests(path string, kinds ...string) ([]*unstructured.Unstructured, error) {
-	files := []string{path}
-	if entries, err := os.ReadDir(path); err == nil {
-		files = nil
-		for _, entry := range entries {
-			if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
-				files = append(files, filepath.Join(path, entry.Name()))
-			}
-		}
-	}
-	var all []*unstructured.Unstructured
-	for _, file := range files {
+	var found []*unstructured.Unstructured
+	for _, file := range manifestFiles(path) {
 		data, err := os.ReadFile(file)
 		if err != nil {
 			return nil, err
@@ -38,12 +29,34 @@ func ReadManifests(path string, kinds ...string) ([]*unstructured.Unstructured, 
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w. A Helm template must go through 'helm template' first", file, err)
 		}
-		all = append(all, slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool { return !slices.Contains(kinds, o.GetKind()) })...)
+
+		for _, object := range objects {
+			if slices.Contains(kinds, object.GetKind()) {
+				found = append(found, object)
+			}
+		}
 	}
-	if len(all) == 0 {
+
+	if len(found) == 0 {
 		return nil, fmt.Errorf("%s holds no object of the kind %v", path, kinds)
 	}
-	return all, nil
+	return found, nil
+}
+
+// manifestFiles returns the YAML and JSON files of a directory. Any other path stands for itself.
+func manifestFiles(path string) []string {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return []string{path}
+	}
+
+	var files []string
+	for _, entry := range entries {
+		if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
+			files = append(files, filepath.Join(path, entry.Name()))
+		}
+	}
+	return files
 }
 
 // ParseManifests returns the objects in YAML or JSON documents, with lists unpacked.
@@ -52,8 +65,10 @@ func ParseManifests(data []byte) ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
+
 	var objects []*unstructured.Unstructured
-	for decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096); ; {
+	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096)
+	for {
 		object := &unstructured.Unstructured{}
 		switch err := decoder.Decode(&object.Object); {
 		case errors.Is(err, io.EOF):
@@ -61,10 +76,11 @@ func ParseManifests(data []byte) ([]*unstructured.Unstructured, error) {
 		case err != nil:
 			return nil, err
 		case object.IsList():
-			if err := object.EachListItem(func(item runtime.Object) error {
+			err := object.EachListItem(func(item runtime.Object) error {
 				objects = append(objects, item.(*unstructured.Unstructured))
 				return nil
-			}); err != nil {
+			})
+			if err != nil {
 				return nil, err
 			}
 		case len(object.Object) > 0:

@@ -35,37 +35,48 @@ func Find(ctx context.Context) (Engine, error) {
 		}
 		candidates = []Engine{chosen}
 	}
+
 	var stopped []error
 	for _, e := range candidates {
 		if _, err := exec.LookPath(string(e)); err != nil {
 			continue
 		}
-		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-		_, err := e.Output(ctx, "ps", "--quiet")
-		cancel()
+		err := e.ping(ctx)
 		if err == nil {
 			return e, nil
 		}
 		stopped = append(stopped, fmt.Errorf("%s is installed and does not answer (%w). %s", e, err, e.cure()))
 	}
+
 	if stopped == nil {
-		return "", errors.New("kind needs a container engine, and none is on PATH. Install Docker or Podman, or on Linux use --cluster local")
+		return "", errors.New("kind needs a container engine, and none is on PATH. " +
+			"Install Docker or Podman, or on Linux use --cluster local")
 	}
 	return "", errors.Join(stopped...)
+}
+
+func (e Engine) ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+
+	_, err := e.Output(ctx, "ps", "--quiet")
+	return err
 }
 
 func (e Engine) cure() string {
 	if e == Podman {
 		return "Start it (macOS: podman machine start), or on Linux use --cluster local"
 	}
-	return "Start it (sudo systemctl start docker, or open Docker Desktop) and join the group docker, or on Linux use --cluster local"
+	return "Start it (sudo systemctl start docker, or open Docker Desktop) and join the group docker, " +
+		"or on Linux use --cluster local"
 }
 
 // Output runs a short command of the engine and returns what it printed.
 func (e Engine) Output(ctx context.Context, args ...string) (string, error) {
-	out, err := exec.CommandContext(ctx, string(e), args...).Output()
+	cmd := exec.CommandContext(ctx, string(e), args...)
+	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("%s: %w: %s", proc.Quote(append([]string{string(e)}, args...)...), err, strings.TrimSpace(string(failed.Stderr)))
+		err = fmt.Errorf("%s: %w: %s", proc.Quote(cmd.Args...), err, strings.TrimSpace(string(failed.Stderr)))
 	}
 	return strings.TrimSpace(string(out)), err
 }

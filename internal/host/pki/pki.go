@@ -27,7 +27,10 @@ type Authority struct {
 // NewAuthority makes an authority that nothing else trusts.
 func NewAuthority(name string) (*Authority, error) {
 	return sign(&x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		Subject:               pkix.Name{CommonName: name},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		KeyUsage:              x509.KeyUsageCertSign,
 	}, nil)
 }
 
@@ -46,20 +49,24 @@ func (a *Authority) Issue(name string, groups ...string) (Pair, error) {
 	return leaf.Pair, nil
 }
 
+// sign gives cert a new key, and has it signed by an authority, or for nil by itself.
 func sign(cert *x509.Certificate, by *Authority) (*Authority, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
 	}
+
 	cert.NotBefore, cert.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
 	signed := &Authority{cert: cert, key: key}
 	if by == nil {
 		by = signed
 	}
+
 	der, err := x509.CreateCertificate(rand.Reader, cert, by.cert, key.Public(), by.key)
 	if err != nil {
 		return nil, err
 	}
+
 	signed.Cert = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 	signed.Key, err = keyutil.MarshalPrivateKeyToPEM(key)
 	return signed, err

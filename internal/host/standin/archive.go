@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -25,9 +24,12 @@ func Archive(w io.Writer, image, arch, entrypoint string, program []byte) error 
 	if err := writeTar(&layer, file{strings.TrimPrefix(entrypoint, "/"), program}); err != nil {
 		return err
 	}
+
 	config := fmt.Appendf(nil,
-		`{"architecture":%q,"os":"linux","config":{"User":%q,"Entrypoint":[%q]},"rootfs":{"type":"layers","diff_ids":["sha256:%x"]}}`,
+		`{"architecture":%q,"os":"linux","config":{"User":%q,"Entrypoint":[%q]},`+
+			`"rootfs":{"type":"layers","diff_ids":["sha256:%x"]}}`,
 		arch, sparkUID, entrypoint, sha256.Sum256(layer.Bytes()))
+
 	manifest, err := json.Marshal([]struct {
 		Config           string
 		RepoTags, Layers []string
@@ -35,15 +37,18 @@ func Archive(w io.Writer, image, arch, entrypoint string, program []byte) error 
 	if err != nil {
 		return err
 	}
+
 	return writeTar(w, file{"config.json", config}, file{"layer.tar", layer.Bytes()}, file{"manifest.json", manifest})
 }
 
 func writeTar(w io.Writer, files ...file) error {
 	archive := tar.NewWriter(w)
 	for _, f := range files {
-		headerErr := archive.WriteHeader(&tar.Header{Name: f.name, Mode: 0o755, Size: int64(len(f.data))})
-		if _, err := archive.Write(f.data); err != nil || headerErr != nil {
-			return errors.Join(headerErr, err)
+		if err := archive.WriteHeader(&tar.Header{Name: f.name, Mode: 0o755, Size: int64(len(f.data))}); err != nil {
+			return err
+		}
+		if _, err := archive.Write(f.data); err != nil {
+			return err
 		}
 	}
 	return archive.Close()

@@ -46,12 +46,14 @@ func WriteImage(ctx context.Context, w io.Writer, arch string) error {
 	if err := os.WriteFile(filepath.Join(dir, "main.go"), source, 0o600); err != nil {
 		return err
 	}
+
 	cmd := exec.Command("go", "build", "-ldflags=-s -w", "-o", "standin", "main.go")
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch, "GOFLAGS=", "GOWORK=off")
 	if err := proc.Run(ctx, cmd); err != nil {
 		return fmt.Errorf("building the driver's stand-in, which needs Go on PATH: %w", err)
 	}
+
 	program, err := os.ReadFile(filepath.Join(dir, "standin"))
 	if err != nil {
 		return err
@@ -71,12 +73,16 @@ func Finish(ctx context.Context, config *rest.Config, namespace, name string) er
 		return err
 	}
 	container := pod.Spec.Containers[0].Name
-	url := client.CoreV1().RESTClient().Get().Namespace(namespace).Resource("pods").Name(name).SubResource("exec").
-		VersionedParams(&corev1.PodExecOptions{Container: container, Command: []string{Entrypoint, "--finish"}, Stderr: true}, scheme.ParameterCodec).URL()
+
+	options := &corev1.PodExecOptions{Container: container, Command: []string{Entrypoint, "--finish"}, Stderr: true}
+	url := client.CoreV1().RESTClient().Get().
+		Namespace(namespace).Resource("pods").Name(name).SubResource("exec").
+		VersionedParams(options, scheme.ParameterCodec).URL()
 	executor, err := remotecommand.NewWebSocketExecutor(config, "GET", url.String())
 	if err != nil {
 		return err
 	}
+
 	// The container can end before the command does, so only the pod's status tells whether it worked.
 	execErr := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stderr: io.Discard})
 	return kube.Until(ctx, func(ctx context.Context) error {

@@ -21,13 +21,16 @@ func main() {
 		check(syscall.Kill(1, syscall.SIGUSR1))
 		return
 	}
+
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGUSR1)
+
 	runFor, exitCode := os.Getenv("SPARKGAP_RUN_FOR"), os.Getenv("SPARKGAP_EXIT_CODE")
 	duration, err := time.ParseDuration(cmp.Or(runFor, "0s"))
 	check(err)
 	code, err := strconv.Atoi(cmp.Or(exitCode, "0"))
 	check(err)
+
 	var done <-chan time.Time
 	if runFor != "" || exitCode != "" {
 		done = time.After(duration)
