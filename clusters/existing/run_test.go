@@ -82,7 +82,11 @@ func TestRunKeepsNamespacesOnRequest(t *testing.T) {
 
 func (s *site) runCrashAfterPod(args ...string) {
 	out := filepath.Join(s.dir, "out")
-	args = append([]string{"run", "crash-after-pod", "--cluster", "existing", "--context", "staging", "--image", image, "--out", out}, args...)
+	args = append([]string{
+		"run", "crash-after-pod", "--cluster", "existing", "--context", "staging", "--image", image, "--out", out,
+		// These runs share one kubelet with every other test, and are not about how quickly the reaper acts.
+		"--slo", "20s",
+	}, args...)
 	output, err := exec.CommandContext(s.ctx, testenv.Binary(s.t), args...).CombinedOutput()
 	s.Expect(err).NotTo(HaveOccurred(), "%s", output)
 
