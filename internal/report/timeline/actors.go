@@ -115,11 +115,12 @@ func (b *builder) addProcess(at time.Duration, p *history.Process) {
 }
 
 func (b *builder) addOwner(at time.Duration, o *history.Owner) {
-	job := "job " + o.Job
-	if b.states[job].name == o.State {
+	// A new message is news even in the same state, as when a cancel is refused.
+	job, now := "job "+o.Job, state{name: o.State, message: o.Message}
+	if b.states[job] == now {
 		return
 	}
-	b.states[job] = state{name: o.State}
+	b.states[job] = now
 
 	text := because(job+" is "+o.State, o.Message)
 	b.add(Line{At: at, Lane: b.laneOf(o.Actor), Who: o.Actor, Text: text, weight: key, about: job})

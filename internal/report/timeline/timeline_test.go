@@ -153,3 +153,16 @@ func TestOnlyStepsThatLeaveNoOtherTraceAreTold(t *testing.T) {
 
 	NewWithT(t).Expect(told(lines)).To(Equal([]string{"API server|scenario|delete Pod *|1"}))
 }
+
+func TestAnOwnersNewMessageIsNews(t *testing.T) {
+	failed := func(message string) history.Entry {
+		return history.Entry{Owner: &history.Owner{Actor: "server", Job: "j", State: "ERROR", Message: message}}
+	}
+
+	lines := linesOf(nil, failed(""), failed(""), failed("the cancel was refused"))
+
+	NewWithT(t).Expect(told(lines)).To(Equal([]string{
+		"subject|server|job j is ERROR|1",
+		"subject|server|job j is ERROR: the cancel was refused|1",
+	}))
+}
