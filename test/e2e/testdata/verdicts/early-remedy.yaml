@@ -5,9 +5,10 @@ slo: 10s
 actors:
   reaper: {builtin: guard, args: [--enable, reaper, --grace, 500ms]}
 faults:
-  crash: {kill: reaper}
+  late: {delete: {kind: ConfigMap, name: settings}}
 steps:
   - start: reaper
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}
   - apply:
       apiVersion: v1
       kind: Pod
@@ -20,6 +21,6 @@ steps:
             image: "{{image}}"
             volumeMounts: [{name: spark-conf-volume-driver, mountPath: /opt/spark/conf}]
   - await: {kind: Pod, gone: true}
-  - inject: crash
+  - inject: late
 arms:
-  remedy: {use: [reaper, crash]}
+  remedy: {use: [reaper, late]}
