@@ -15,10 +15,13 @@ slo: 100s
 actors:
   kyuubi:
     builtin: kyuubi-model
-    args: [--check-interval=100ms, --, --conf, spark.kubernetes.driverEnv.SPARKGAP_RUN_FOR=1s]
+    # spark-submit must wait for its ConfigMap until the crash, or it gives up and deletes the pod itself.
+    args: [--check-interval=100ms, --, --conf, spark.kubernetes.driverEnv.SPARKGAP_RUN_FOR=1s,
+      --conf, spark.kubernetes.submission.requestTimeout=300000]
   sweeping-kyuubi:
     builtin: kyuubi-model
-    args: [--check-interval=100ms, --sweeper, --sweeper-interval=2s, --sweeper-threshold=3]
+    args: [--check-interval=100ms, --sweeper, --sweeper-interval=2s, --sweeper-threshold=3, --,
+      --conf, spark.kubernetes.submission.requestTimeout=300000]
   reaper:
     builtin: guard
     args: [--enable, reaper, --grace, 1s, --action, delete]

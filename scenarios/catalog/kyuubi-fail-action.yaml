@@ -13,7 +13,9 @@ slos: {no-pod-wedged: 150s}
 actors:
   kyuubi:
     builtin: kyuubi-model
-    args: [--check-interval=100ms, --, --conf, spark.kubernetes.driverEnv.SPARKGAP_RUN_FOR=1s]
+    # spark-submit must wait for its ConfigMap until the crash, or it gives up and deletes the pod itself.
+    args: [--check-interval=100ms, --, --conf, spark.kubernetes.driverEnv.SPARKGAP_RUN_FOR=1s,
+      --conf, spark.kubernetes.submission.requestTimeout=300000]
   deleting-reaper:
     builtin: guard
     args: [--enable, reaper, --grace, 1s, --action, delete]
