@@ -165,7 +165,12 @@ func TestChartGrantsWhatTheGuardNeedsAndNoMore(t *testing.T) {
 			r.Eventually(g.steps).Should(ContainElements(
 				"cleared wedged", "acted kyuubi", "cleared no-secret", "cleared orphan", "cleared lost", "acted rejected"))
 			r.Eventually(r.unused).WithArguments(c).Should(BeEmpty())
-			r.Expect(r.requests()).NotTo(ContainElement(HaveField("Code", http.StatusForbidden)))
+
+			// A cluster-wide guard also reaps what earlier tests left in namespaces that are being deleted. The server
+			// refuses an Event there, whatever the guard's rights.
+			r.Expect(r.requests()).NotTo(ContainElement(And(
+				HaveField("Code", http.StatusForbidden),
+				HaveField("Namespace", BeElementOf("", r.namespace, c.namespace)))))
 			r.Expect(r.allowed(c, "delete", "pods", "default")).To(Equal(scope == "cluster-wide"))
 
 			template := c.deployment.Spec.Template.Spec
