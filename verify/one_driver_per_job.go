@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sparkgap/sparkgap/internal/spark"
+	"github.com/sparkgap/sparkgap/verify/history"
 )
 
 // oneDriverPerJob: at most one driver starts per job, unless the one before failed by itself, or succeeded under a
@@ -27,7 +28,8 @@ func oneDriverPerJob(w *world, c *check) {
 
 func checkSuccessor(job job, before, next *driver, c *check) {
 	repeats := job.owner != nil && job.owner.declaredAt(next.created).Repeats
-	deleter := before.firstWriter(deletes)
+	// A driver that a drain or a user has stopped may be deleted once more, by an operator that cleans up after it.
+	deleter := before.firstWriter(func(r *history.Request) bool { return deletes(r) && r.Sent <= before.stopped() })
 
 	switch {
 	case before.stopped() > next.started:

@@ -139,6 +139,8 @@ func TestASecondDriverAfterTheFirstHasStopped(t *testing.T) {
 		{"the watch lags too", "", retry("OnFailure", deletion, pod(3.1, "d#1", exitedBadly, ofApp), removed)},
 		{"the deletion ends the container", "op deleted the live driver d", retry("OnFailure",
 			deletion, pod(3, "d#1", running, ofApp, deleting), pod(4, "d#1", exitedBadly, ofApp, deleting), removed)},
+		{"someone else's deletion has ended it", "", retry("OnFailure",
+			pod(2, "d#1", running, ofApp, deleting), pod(2.5, "d#1", exitedBadly, ofApp, deleting), deletion, removed)},
 		{"a collection is deleted", "op deleted the live driver d", retry("OnFailure",
 			request(3, "op", "deletecollection", "", 200), removed)},
 		{"the next starts while the phase lags", "", retry("OnFailure", pod(2, "d#1", exitedBadly, ofApp))},
