@@ -12,14 +12,18 @@ upstream:
 slo: 10s
 actors:
   operator: {builtin: apache-model}
+  # The same operator. Its arm's application asks for a retry.
+  retrying-operator: {builtin: apache-model}
   fixed-operator: {builtin: apache-model, args: [--fixed]}
   observer: {builtin: guard, args: [--enable, observer, --grace, 1s]}
 faults:
   full-disk: {node: disk-pressure}
 steps:
   - start: operator
+  - start: retrying-operator
   - start: fixed-operator
   - start: observer
+    with: operator
   - inject: full-disk
   - apply:
       apiVersion: spark.apache.org/v1
@@ -32,6 +36,8 @@ steps:
         sparkConf:
           spark.kubernetes.container.image: "{{image}}"
           spark.kubernetes.driver.request.cores: 10m
+          spark.driver.memory: 128m
+          spark.driver.memoryOverhead: 32m
           spark.kubernetes.driverEnv.SPARKGAP_RUN_FOR: 1s
         applicationTolerations:
           applicationTimeoutConfig: {driverStartTimeoutMillis: 0}
@@ -40,6 +46,19 @@ steps:
             spec: {nodeName: "{{node}}"}
   - await: {kind: Pod, cel: self.status.reason == 'Evicted'}
     with: full-disk
+  # The retry may go to any node. That must be in the spec before the observer ends the first attempt.
+  - await: &requested {kind: SparkApplication, cel: self.status.currentState.currentStateSummary == 'DriverRequested'}
+    with: retrying-operator
+  - patch:
+      kind: SparkApplication
+      merge:
+        spec:
+          applicationTolerations:
+            restartConfig: {restartPolicy: OnFailure, maxRestartAttempts: 1, restartBackoffMillis: 1000}
+          driverSpec: {podTemplateSpec: {spec: {nodeName: null}}}
+    with: retrying-operator
+  - start: observer
+    with: retrying-operator
 arms:
   control:
     use: [operator]
@@ -50,12 +69,23 @@ arms:
   fault:
     use: [operator, full-disk]
     violates: [status-is-true]
-    end: {kind: SparkApplication, cel: self.status.currentState.currentStateSummary == 'DriverRequested'}
+    end: *requested
   remedy:
     use: [operator, full-disk, observer]
-    end: &evicted
-      kind: SparkApplication
-      cel: self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'DriverEvicted')
+    end: &cleaned-up
+      - {kind: Pod, name: pi-0-driver, gone: true}
+      - kind: SparkApplication
+        cel: >-
+          self.status.currentState.currentStateSummary == 'ResourceReleased' &&
+          self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'DriverEvicted')
+  remedy-retry:
+    use: [retrying-operator, full-disk, observer]
+    end:
+      - {kind: Pod, name: pi-1-driver, gone: true}
+      - kind: SparkApplication
+        cel: >-
+          self.status.currentState.currentStateSummary == 'ResourceReleased' &&
+          self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'Succeeded')
   upstream-fix:
     use: [fixed-operator, full-disk]
-    end: *evicted
+    end: *cleaned-up

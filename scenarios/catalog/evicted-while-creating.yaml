@@ -26,6 +26,8 @@ steps:
         sparkConf:
           spark.kubernetes.container.image: "{{image}}"
           spark.kubernetes.driver.request.cores: 10m
+          spark.driver.memory: 128m
+          spark.driver.memoryOverhead: 32m
           spark.kubernetes.driverEnv.SPARKGAP_RUN_FOR: 1s
         driverSpec:
           podTemplateSpec:
@@ -39,7 +41,7 @@ steps:
   - inject: full-disk
   # The pod may be evicted and removed before its node reports the pressure, so this waits for what lasts. The operator
   # finds this state only in a pod that has container statuses.
-  - await: &evicted
+  - await:
       kind: SparkApplication
       cel: self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'DriverEvicted')
     with: full-disk
@@ -49,7 +51,9 @@ arms:
     use: [operator]
     end:
       kind: SparkApplication
-      cel: self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'Succeeded')
+      cel: >-
+        self.status.currentState.currentStateSummary == 'ResourceReleased' &&
+        self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'Succeeded')
   fault:
     use: [operator, full-disk]
-    end: *evicted
+    end: {kind: SparkApplication, cel: self.status.currentState.currentStateSummary == 'ResourceReleased'}

@@ -34,9 +34,12 @@ steps:
         sparkConf:
           spark.kubernetes.container.image: "{{image}}"
           spark.kubernetes.driver.request.cores: 10m
+          spark.driver.memory: 128m
+          spark.driver.memoryOverhead: 32m
           spark.kubernetes.driverEnv.SPARKGAP_RUN_FOR: 1s
         applicationTolerations:
-          applicationTimeoutConfig: {driverStartTimeoutMillis: 0}
+          # The finalizer holds the driver, so the operator's clean-up would wait five minutes for it to go.
+          applicationTimeoutConfig: {driverStartTimeoutMillis: 0, forceTerminationGracePeriodMillis: 0}
         driverSpec:
           podTemplateSpec:
             metadata: {finalizers: [sparkgap.dev/keep]}
@@ -58,9 +61,11 @@ arms:
     end: {kind: SparkApplication, cel: self.status.currentState.currentStateSummary == 'DriverRequested'}
   remedy:
     use: [operator, kubelet-dies, node-goes, observer]
-    end: &failed
+    end: &cleaned-up
       kind: SparkApplication
-      cel: self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'Failed')
+      cel: >-
+        self.status.currentState.currentStateSummary == 'ResourceReleased' &&
+        self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'Failed')
   upstream-fix:
     use: [fixed-operator, kubelet-dies, node-goes]
-    end: *failed
+    end: *cleaned-up

@@ -10,7 +10,8 @@ upstream:
 slo: 10s
 slos: {no-pod-wedged: 30s}
 actors:
-  operator: {builtin: apache-model}
+  # The pod can go before the operator has seen it fail. From 1.0 on, the operator then waits a minute for it by default.
+  operator: {builtin: apache-model, args: [--missing-driver-grace, 1s]}
 faults:
   taint: {node: taint}
 steps:
@@ -26,6 +27,8 @@ steps:
         sparkConf:
           spark.kubernetes.container.image: "{{image}}"
           spark.kubernetes.driver.request.cores: 10m
+          spark.driver.memory: 128m
+          spark.driver.memoryOverhead: 32m
           spark.kubernetes.driverEnv.SPARKGAP_RUN_FOR: 1s
         driverSpec:
           podTemplateSpec:
@@ -45,10 +48,14 @@ arms:
     use: [operator]
     end:
       kind: SparkApplication
-      cel: self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'Succeeded')
+      cel: >-
+        self.status.currentState.currentStateSummary == 'ResourceReleased' &&
+        self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'Succeeded')
   fault:
     use: [operator, taint]
     end:
       - {kind: Event, cel: self.reason == 'TaintManagerEviction'}
       - kind: SparkApplication
-        cel: self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'Failed')
+        cel: >-
+          self.status.currentState.currentStateSummary == 'ResourceReleased' &&
+          self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'Failed')
