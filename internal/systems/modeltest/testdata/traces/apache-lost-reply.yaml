@@ -1,0 +1,27 @@
+arms:
+  control:
+    states:
+    - DriverRequested
+    - DriverReady
+    - RunningHealthy
+    writes:
+    - patch sparkapplications pi
+    - create networkpolicies pi-0-network-policy
+    - create pods pi-0-driver
+    - apply networkpolicies pi-0-network-policy
+    - create services pi-0-driver-svc
+    - create configmaps pi-0-spark-drv-conf-map
+    - update sparkapplications/status pi
+  fault:
+    states:
+    - SchedulingFailure
+    - TerminatedWithoutReleaseResources
+    writes:
+    - patch sparkapplications pi
+    - create networkpolicies pi-0-network-policy
+    - create pods pi-0-driver
+    - apply networkpolicies pi-0-network-policy
+    - create services pi-0-driver-svc
+    - create configmaps pi-0-spark-drv-conf-map
+    - update sparkapplications/status pi
+program: Apache operator 0.8.0
