@@ -22,17 +22,14 @@ type Trace struct {
 // Of returns the trace of a history. Leases, events and whatever a remedy wrote are left out.
 func Of(h *history.History) (Trace, error) {
 	var trace Trace
-	roles := map[string]history.Role{}
+	isSubject := subjects(h)
 
 	for _, e := range h.Entries {
 		switch {
-		case e.Process != nil:
-			roles[e.Process.Actor] = e.Process.Role
-
 		case e.Request != nil && e.Request.Applied() && !e.Request.Noise():
 			// The spark-submit of an actor is the actor NAME/spark-submit.
 			actor, _, _ := strings.Cut(e.Request.Actor, "/")
-			if write := e.Request.String(); roles[actor] == history.Subject && !slices.Contains(trace.Writes, write) {
+			if write := e.Request.String(); isSubject[actor] && !slices.Contains(trace.Writes, write) {
 				trace.Writes = append(trace.Writes, write)
 			}
 
@@ -48,6 +45,21 @@ func Of(h *history.History) (Trace, error) {
 		}
 	}
 	return trace.Without(), nil
+}
+
+// subjects counts an owner outside Kubernetes even if its role is that of a remedy: it is the program under test.
+func subjects(h *history.History) map[string]bool {
+	isSubject := map[string]bool{}
+	for _, e := range h.Entries {
+		switch {
+		case e.Process != nil && e.Process.Role == history.Subject:
+			isSubject[e.Process.Actor] = true
+		case e.Owner != nil:
+			isSubject[e.Owner.Actor] = true
+		}
+	}
+
+	return isSubject
 }
 
 // applicationState returns "" for any other object, and for an application that has no state yet.

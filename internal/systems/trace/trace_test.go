@@ -54,3 +54,17 @@ func TestATraceKeepsOnlyWhatTheSubjectsAchieved(t *testing.T) {
 		States: []string{"DriverRequested"},
 	}))
 }
+
+func TestAnOwnerIsASubjectWhateverItsRole(t *testing.T) {
+	g := NewWithT(t)
+
+	trace, err := Of(&history.History{Entries: []history.Entry{
+		started("sweeper", history.Remedy),
+		request("sweeper/spark-submit", "create", "pods", 201),
+		{Owner: &history.Owner{Actor: "sweeper", State: "RUNNING"}},
+		request("sweeper", "delete", "pods", 200),
+	}})
+
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(trace.Writes).To(HaveExactElements("create pods x", "delete pods x"))
+}
