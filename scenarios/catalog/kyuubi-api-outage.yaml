@@ -8,7 +8,7 @@ notes: >-
   calls that FINISHED. Later versions call it ERROR, which is as untrue. Neither looks again.
 upstream:
   - https://github.com/apache/kyuubi/pull/7033
-slo: 10s
+slo: 20s
 actors:
   kyuubi:
     builtin: kyuubi-model

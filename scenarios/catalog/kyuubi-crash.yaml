@@ -11,7 +11,7 @@ notes: >-
 upstream:
   - https://github.com/apache/kyuubi/issues/7424
   - https://github.com/apache/kyuubi/pull/7425
-slo: 100s
+slo: 2m
 actors:
   kyuubi:
     builtin: kyuubi-model

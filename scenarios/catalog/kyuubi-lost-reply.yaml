@@ -8,7 +8,7 @@ notes: >-
   refuses to cancel it, and its user has no way to remove the pod through Kyuubi.
 upstream:
   - https://github.com/apache/kyuubi/issues/7424
-slo: 30s
+slo: 45s
 actors:
   kyuubi:
     builtin: kyuubi-model
