@@ -27,7 +27,7 @@ func oneDriverPerJob(w *world, c *check) {
 }
 
 func checkSuccessor(job job, before, next *driver, c *check) {
-	repeats := job.owner != nil && job.owner.declaredAt(next.created).Repeats
+	repeats := next.owner != nil && next.owner.declaredAt(next.created).Repeats
 	// A driver that a drain or a user has stopped may be deleted once more, by an operator that cleans up after it.
 	deleter := before.firstWriter(func(r *history.Request) bool { return deletes(r) && r.Sent <= before.stopped() })
 
@@ -55,13 +55,18 @@ type job struct {
 	uid  types.UID
 }
 
-// jobOf goes by the owner, else the job label, else the submitting actor and the name that it gave the job.
+// jobOf goes by the job label, else the application, else the submitting actor and the name that it gave the job. The
+// label comes first because a launcher may create an application for each attempt at one job.
 func (w *world) jobOf(d *driver) job {
+	tag := d.Labels[w.jobLabel]
+	if o := w.outsideJobs[tag]; o != nil {
+		return job{title: o.title, owner: o}
+	}
+	if tag != "" {
+		return job{title: "the job " + tag}
+	}
 	if d.owner != nil {
 		return job{title: d.owner.title, owner: d.owner}
-	}
-	if tag := d.Labels[w.jobLabel]; tag != "" {
-		return job{title: "the job " + tag}
 	}
 	if submitter := d.firstWriter(creates); submitter != "" {
 		return job{title: submitter + "'s job", name: d.Labels[spark.LabelAppName]}

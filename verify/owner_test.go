@@ -162,6 +162,27 @@ func TestJobLabelTiesAnOwnerToItsDrivers(t *testing.T) {
 		To(ConsistOf(Damage{Invariant: "status-is-true", Rule: "driver-runs", About: []string{"ERROR", "d"}}))
 }
 
+func TestJobLabelJoinsTheDriversOfTwoApplications(t *testing.T) {
+	ofTask := func(at float64, app, task string) entries {
+		metadata := fmt.Sprintf("labels: {spark-role: driver, task: %s}, ownerReferences: [{kind: SparkApplication, uid: %s}]",
+			task, app)
+		return entries{
+			changed(at, "sparkoperator.k8s.io/v1beta2", "SparkApplication", app, "", "status: {applicationState: {state: RUNNING}}"),
+			changed(at, "v1", "Pod", app+"-driver", metadata, "status: "+running),
+		}
+	}
+	g := NewWithT(t)
+	byTask := Options{SLO: 5 * time.Second, JobLabel: "task"}
+
+	repeated := until(60, slices.Concat(ofTask(1, "a", "load"), ofTask(2, "b", "load")))
+	g.Expect(Judge(repeated, fiveSeconds).Verdict).To(Equal(Pass))
+	g.Expect(Judge(repeated, byTask).Violations).
+		To(ConsistOf(HaveField("Message", "the job load had two live drivers: a-driver and b-driver")))
+
+	distinct := until(60, slices.Concat(ofTask(1, "a", "load"), ofTask(2, "b", "clean")))
+	g.Expect(Judge(distinct, byTask).Verdict).To(Equal(Pass))
+}
+
 func toyHistory() *history.History {
 	return until(60, entries{
 		changed(0, "toys.example.com/v1", "Toy", "toy", "", "status: {mood: happy}"),
