@@ -143,6 +143,14 @@ func TestAnOwnersExitStatusIsItsVerdict(t *testing.T) {
 	}
 }
 
+func TestTheActorsSparkSubmitIsFirstOnItsPath(t *testing.T) {
+	f := newFixture(t)
+	a := f.start(scenario.Actor{SparkSubmit: true}, "command -v spark-submit")
+	f.Eventually(a.Running).Should(BeFalse())
+
+	f.Expect(logOf(a)()).To(Equal(a.scratch(sparkHomeDir, "bin", "spark-submit") + "\n"))
+}
+
 func TestEachSparkSubmitCanBeKilledByItself(t *testing.T) {
 	f := newFixture(t)
 	a := f.start(scenario.Actor{SparkSubmit: true}, `

@@ -42,7 +42,9 @@ func (a *Actor) prepare() error {
 		if sparkHome, err = a.installShim(); err != nil {
 			return err
 		}
-		env = append(env, "SPARK_HOME="+sparkHome)
+		// Some launchers look for spark-submit in the one, and some in the other.
+		path := filepath.Join(sparkHome, "bin") + string(filepath.ListSeparator) + os.Getenv("PATH")
+		env = append(env, "SPARK_HOME="+sparkHome, "PATH="+path)
 	}
 
 	if err := a.chooseLaunch(sparkHome); err != nil {
