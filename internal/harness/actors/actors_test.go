@@ -135,12 +135,21 @@ func TestAKillReturnsWithTheExitInTheHistory(t *testing.T) {
 func TestAnOwnersExitStatusIsItsVerdict(t *testing.T) {
 	for script, want := range map[string]history.Phase{"true": history.Succeeded, "false": history.Failed} {
 		f := newFixture(t)
+		f.arm.Recorder.Record(history.Entry{Object: &history.Object{Kind: "Pod", Name: "driver", Body: []byte("{}")}})
 		a := f.start(scenario.Actor{Owns: "job"}, script)
 		f.Eventually(a.Running).Should(BeFalse())
 
 		f.Expect(f.phases()).To(Equal([]history.Phase{history.Running, want}))
 		f.Expect(f.aborted).To(BeEmpty())
 	}
+}
+
+func TestAnOwnerThatFailsBeforeAnyPodHasFailedByItself(t *testing.T) {
+	f := newFixture(t)
+	a := f.start(scenario.Actor{Owns: "job"}, "echo no such DAG; false")
+	f.Eventually(a.Running).Should(BeFalse())
+
+	f.Expect(f.aborted).To(Receive(And(BeAssignableToTypeOf(Failure{}), MatchError(ContainSubstring("no such DAG")))))
 }
 
 func TestTheActorsSparkSubmitIsFirstOnItsPath(t *testing.T) {

@@ -12,6 +12,8 @@ type exit struct {
 	wasReady, spoke            bool
 	// targeted means that a fault fired on this process, and afterFault that any fault in the arm has fired.
 	targeted, afterFault bool
+	// afterPod means that the arm has had a pod.
+	afterPod bool
 }
 
 // The ways in which an exit breaks an experiment. Each continues "the actor NAME".
@@ -32,7 +34,7 @@ func (e exit) unexplained() error {
 		return nil
 	case e.keepsRunning:
 		return errExitedEarly
-	case e.ownsJob:
+	case e.ownsJob && (e.afterPod || e.signalled):
 		return nil // Its exit status is a claim about its job, which the judge holds against the driver.
 	case !e.spoke:
 		return errNeverSpoke

@@ -125,6 +125,7 @@ func (a *Actor) describeExit(r *run, entries []history.Entry) exit {
 	becameReady := func(e history.Entry) bool {
 		return e.Process != nil && e.Process.Actor == a.name && e.Process.State == history.Ready
 	}
+	isPod := func(e history.Entry) bool { return e.Object != nil && e.Object.Kind == "Pod" }
 
 	return exit{
 		subject:      a.spec.EffectiveRole() == history.Subject,
@@ -137,6 +138,7 @@ func (a *Actor) describeExit(r *run, entries []history.Entry) exit {
 		spoke:        spoke(own, a.name) || spoke(own, a.name+scenario.ChildSuffix) || len(a.liveChildren()) > 0,
 		targeted:     slices.ContainsFunc(own, func(e history.Entry) bool { return fired(e) && e.Fault.Target == a.name }),
 		afterFault:   slices.ContainsFunc(entries, fired),
+		afterPod:     slices.ContainsFunc(entries, isPod),
 	}
 }
 
