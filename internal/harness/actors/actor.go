@@ -71,6 +71,12 @@ func (a *Actor) Start(ctx context.Context) error {
 		return nil
 	}
 
+	if a.latest() == nil && len(a.spec.Setup) > 0 {
+		if err := proc.Run(ctx, a.command(a.expand(a.spec.Setup))); err != nil {
+			return fmt.Errorf("the setup of the actor %s: %w", a.name, err)
+		}
+	}
+
 	r, err := a.start()
 	if err != nil {
 		return fmt.Errorf("the actor %s cannot be started: %w. Check that its command exists and is executable", a.name, err)
@@ -89,7 +95,7 @@ func (a *Actor) start() (*run, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 
-	cmd := a.command()
+	cmd := a.command(a.launch.Command)
 	before, _ := a.arm.Recorder.Snapshot()
 	a.record(history.Process{State: history.Started, Command: redact.Args(cmd.Args)})
 	a.publish("running", history.Running, "")

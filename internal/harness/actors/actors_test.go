@@ -152,6 +152,30 @@ func TestAnOwnerThatFailsBeforeAnyPodHasFailedByItself(t *testing.T) {
 	f.Expect(f.aborted).To(Receive(And(BeAssignableToTypeOf(Failure{}), MatchError(ContainSubstring("no such DAG")))))
 }
 
+func TestSetupRunsOnceWithTheActorsEnvironment(t *testing.T) {
+	f := newFixture(t)
+	a := f.start(scenario.Actor{
+		Owns:  "job",
+		Env:   map[string]string{"STORE": "{{scratch}}/store"},
+		Setup: []string{"sh", "-c", `echo {{namespace}} >>"$STORE"`},
+	}, `cat "$STORE"`)
+	f.Eventually(a.Running).Should(BeFalse())
+
+	f.Expect(a.Start(t.Context())).To(Succeed())
+	f.Eventually(a.Running).Should(BeFalse())
+	f.Expect(logOf(a)()).To(Equal("arm\narm\n"))
+}
+
+func TestAFailedSetupStopsTheStart(t *testing.T) {
+	f := newFixture(t)
+	a, err := New(f.arm, "a", scenario.Actor{Owns: "job", Command: []string{"true"}, Setup: []string{"ls", "absent"}})
+	f.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { f.Expect(a.Close()).To(Succeed()) })
+
+	f.Expect(a.Start(t.Context())).To(MatchError(MatchRegexp(`(?s)setup of the actor a.*last output.*absent`)))
+	f.Expect(f.phases()).To(BeEmpty())
+}
+
 func TestTheActorsSparkSubmitIsFirstOnItsPath(t *testing.T) {
 	f := newFixture(t)
 	a := f.start(scenario.Actor{SparkSubmit: true}, "command -v spark-submit")

@@ -151,8 +151,8 @@ func (a *Actor) expand(args []string) []string {
 	return expanded
 }
 
-func (a *Actor) command() *exec.Cmd {
-	cmd := exec.Command(a.launch.Command[0], a.launch.Command[1:]...)
+func (a *Actor) command(args []string) *exec.Cmd {
+	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir, cmd.Env = a.dir, a.launch.Env
 	if a.launch.Confined {
 		userns.Offline(cmd)

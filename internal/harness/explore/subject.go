@@ -219,7 +219,7 @@ func (s *Subject) ignore(names []string) error {
 func staysOnProxy(a scenario.Actor) error {
 	const why = "It is about to be run many times, and must reach only sparkgap's proxy"
 
-	words := slices.Concat(a.Command, a.Args)
+	words := slices.Concat(a.Setup, a.Command, a.Args)
 	for name, value := range a.Env {
 		words = append(words, name+"="+value)
 	}

@@ -16,6 +16,8 @@ type Actor struct {
 	Args []string `json:"args,omitempty"`
 	// Command is a program and its arguments. No shell reads it.
 	Command []string `json:"command,omitempty"`
+	// Setup is a program and its arguments too. It runs once, before Command first starts, and must succeed.
+	Setup []string `json:"setup,omitempty"`
 	// Dir is where Command runs. The default is the scenario file's directory.
 	Dir string            `json:"dir,omitempty"`
 	Env map[string]string `json:"env,omitempty"`

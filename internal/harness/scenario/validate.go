@@ -89,6 +89,7 @@ func (v validator) actor(at, name string, a Actor) {
 	if a.Builtin != "" {
 		v.optional(at+".builtin", string(a.Builtin), "builtin", systems.BuiltinNames())
 		v.rule(at, a.Dir == "" && !a.SparkSubmit, "dir and sparkSubmit go only with command")
+		v.rule(at+".setup", a.Setup == nil, "setup goes only with command")
 	} else {
 		v.rule(at+".args", a.Args == nil, "args goes only with builtin: put these in command")
 	}

@@ -21,8 +21,10 @@ import (
 func RunsPrograms(s *scenario.Scenario) []string {
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(s.Actors)) {
-		if command := s.Actors[name].Command; len(command) > 0 {
-			lines = append(lines, fmt.Sprintf("actor %s runs %q", name, command))
+		for _, command := range [][]string{s.Actors[name].Setup, s.Actors[name].Command} {
+			if len(command) > 0 {
+				lines = append(lines, fmt.Sprintf("actor %s runs %q", name, command))
+			}
 		}
 	}
 

@@ -76,6 +76,7 @@ func structuredParts(root *yaml.Node) []part {
 		parts = append(parts,
 			part{yamltree.Field(actor, "args"), "args"},
 			part{yamltree.Field(actor, "command"), "args"},
+			part{yamltree.Field(actor, "setup"), "args"},
 			part{yamltree.Field(actor, "env"), "envVars"},
 			part{yamltree.Field(actor, "files"), "data"},
 		)
