@@ -22,6 +22,8 @@ const (
 	Answer Action = "answer"
 	// DropReply applies the request and closes the connection.
 	DropReply Action = "drop-reply"
+	// WithholdReply applies the request and sends no reply. It closes the connection when the fault is released.
+	WithholdReply Action = "withhold-reply"
 	// FakeSuccess replies to a write as the API server would. The write is not applied. It misses on a read, and on a
 	// write that the API server refuses.
 	FakeSuccess Action = "fake-success"
@@ -48,6 +50,8 @@ var requestActions = map[Action]func(*exchange, *Injection){
 	DropReply:   dropReply,
 	FakeSuccess: fakeSuccess,
 	Hold:        hold,
+
+	WithholdReply: dropReply,
 }
 
 // watchActions change an open watch whose turn it is, or say why they cannot. The caller holds the proxy's mutex.
@@ -64,12 +68,16 @@ func killBefore(x *exchange, in *Injection) {
 	x.drop()
 }
 
-// dropReply is also KillAfter, which differs only in the signal that firing sends.
+// dropReply is also KillAfter, which differs only in the signal that firing sends, and WithholdReply.
 func dropReply(x *exchange, in *Injection) {
 	x.forwardFor(in, func(resp *http.Response) error {
 		x.request.Fault = in.fault.Name
 		x.recordReply(resp)
 		x.fire(in)
+
+		if in.fault.Do == WithholdReply {
+			x.awaitRelease(in)
+		}
 		return errDropped
 	})
 }
@@ -77,13 +85,22 @@ func dropReply(x *exchange, in *Injection) {
 // hold is also Sigterm, which differs only in the signal that firing sends.
 func hold(x *exchange, in *Injection) {
 	x.fire(in)
+
+	if !x.awaitRelease(in) {
+		x.drop()
+	}
+	x.forward()
+}
+
+// awaitRelease returns false if the sender hangs up first.
+func (x *exchange) awaitRelease(in *Injection) bool {
 	x.proxy.markHeld(x, in)
 
 	select {
 	case <-in.released:
-		x.forward()
+		return true
 	case <-x.r.Context().Done():
-		x.drop()
+		return false
 	}
 }
 

@@ -131,6 +131,25 @@ func TestAFaultOnAReplyMissesIfThereIsNone(t *testing.T) {
 	}
 }
 
+func TestAWithheldReplyFailsOnlyOnRelease(t *testing.T) {
+	s := newScripted(t, apiproxy.Options{}, accept)
+	config := s.proxy.Add(apiproxy.Actor{Name: "a"})
+	in := s.inject(apiproxy.Fault{Request: creates, Do: apiproxy.WithholdReply})
+
+	code := make(chan int, 1)
+	go func() { code <- s.create(config) }()
+	<-in.Fired()
+
+	s.Expect(s.proxy.Drain(t.Context())).To(Succeed())
+	s.Expect(s.proxy.History().Entries).To(ContainElement(HaveField("Request",
+		And(Not(BeNil()), HaveField("Code", http.StatusCreated)))))
+	s.Expect(s.create(config)).To(Equal(http.StatusCreated), "a later request overtakes it")
+	s.Expect(code).NotTo(Receive())
+
+	in.Release()
+	s.Expect(<-code).To(BeZero())
+}
+
 func TestFakeSuccessMissesOnATunnelWhichHasNoDryRun(t *testing.T) {
 	s := newScripted(t, apiproxy.Options{}, accept)
 	config := s.proxy.Add(apiproxy.Actor{Name: "a"})

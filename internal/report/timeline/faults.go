@@ -11,15 +11,16 @@ import (
 
 // requestActions word what each action does to a target (1) and a request (2).
 var requestActions = map[apiproxy.Action]string{
-	apiproxy.KillBefore:  "%[1]s killed before %[2]s",
-	apiproxy.KillAfter:   "%[1]s killed after %[2]s, before the reply",
-	apiproxy.Sigterm:     "%[1]s sent SIGTERM during %[2]s",
-	apiproxy.Answer:      "%[1]s's %[2]s refused",
-	apiproxy.DropReply:   "%[1]s's %[2]s applied, and the reply lost",
-	apiproxy.FakeSuccess: "%[1]s's %[2]s answered with success, and not applied",
-	apiproxy.Hold:        "%[1]s's %[2]s held back",
-	apiproxy.FreezeWatch: "%[1]s's %[2]s frozen",
-	apiproxy.ExpireWatch: "%[1]s's %[2]s expired",
+	apiproxy.KillBefore:    "%[1]s killed before %[2]s",
+	apiproxy.KillAfter:     "%[1]s killed after %[2]s, before the reply",
+	apiproxy.Sigterm:       "%[1]s sent SIGTERM during %[2]s",
+	apiproxy.Answer:        "%[1]s's %[2]s refused",
+	apiproxy.DropReply:     "%[1]s's %[2]s applied, and the reply lost",
+	apiproxy.WithholdReply: "%[1]s's %[2]s applied, and the reply withheld",
+	apiproxy.FakeSuccess:   "%[1]s's %[2]s answered with success, and not applied",
+	apiproxy.Hold:          "%[1]s's %[2]s held back",
+	apiproxy.FreezeWatch:   "%[1]s's %[2]s frozen",
+	apiproxy.ExpireWatch:   "%[1]s's %[2]s expired",
 }
 
 // participles word the actions that are verbs. Any other reads well as "ACTION on TARGET", so a new kind of fault
