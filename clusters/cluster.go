@@ -39,6 +39,8 @@ type Info struct {
 	Version string
 	// Image is the container image that stands in for Spark's. It obeys EnvRunFor and EnvExitCode.
 	Image string
+	// SparkImage is an image whose containers really run Spark. It is empty if the cluster brings none.
+	SparkImage string
 	// StandIns names the parts of the cluster that are not real, for reports.
 	StandIns []string
 	// NodeFaults says whether Node works.

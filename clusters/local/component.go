@@ -41,6 +41,11 @@ func command(path string, args ...string) *exec.Cmd {
 
 // run adds a component to the cluster and starts it.
 func (c *Cluster) run(name string, launch launcher) (*component, error) {
+	comp := c.add(name, launch)
+	return comp, comp.start()
+}
+
+func (c *Cluster) add(name string, launch launcher) *component {
 	comp := &component{cluster: c, name: name, launch: launch}
 	c.cleanups.Push(func() error {
 		comp.stop()
@@ -50,7 +55,7 @@ func (c *Cluster) run(name string, launch launcher) (*component, error) {
 	c.mu.Lock()
 	c.components = append(c.components, comp)
 	c.mu.Unlock()
-	return comp, comp.start()
+	return comp
 }
 
 func (c *component) start() error {

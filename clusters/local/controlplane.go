@@ -39,18 +39,19 @@ func (c *Cluster) startAPIServer() error {
 	}
 
 	ca, cert, key := c.path(caFile), c.path(certFile), c.path(keyFile)
-	c.apiServer, err = c.runBinary("kube-apiserver",
+	flags := []string{
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", fmt.Sprintf("--secure-port=%d", port),
-		"--tls-cert-file="+cert, "--tls-private-key-file="+key, "--client-ca-file="+ca,
-		"--etcd-servers="+c.etcd.url(), "--etcd-cafile="+ca, "--etcd-certfile="+cert, "--etcd-keyfile="+key,
+		"--tls-cert-file=" + cert, "--tls-private-key-file=" + key, "--client-ca-file=" + ca,
+		"--etcd-servers=" + c.etcd.url(), "--etcd-cafile=" + ca, "--etcd-certfile=" + cert, "--etcd-keyfile=" + key,
 		"--service-account-issuer=https://kubernetes.default.svc",
-		"--service-account-key-file="+key, "--service-account-signing-key-file="+key,
+		"--service-account-key-file=" + key, "--service-account-signing-key-file=" + key,
 		"--authorization-mode=RBAC", "--anonymous-auth=false", "--allow-privileged",
 		"--service-cluster-ip-range=10.96.0.0/16", "--endpoint-reconciler-type=none",
 		"--enable-priority-and-fairness=false", "--profiling=false",
-		// Services have no endpoints and nodes no address of this type, so the API server can dial neither.
-		"--enable-aggregator-routing", "--kubelet-preferred-address-types=InternalDNS",
-	)
+		// Services have no endpoints, so the API server cannot dial them.
+		"--enable-aggregator-routing",
+	}
+	c.apiServer, err = c.runBinary("kube-apiserver", append(flags, c.sparkFlags()...)...)
 	return err
 }
 
@@ -91,8 +92,13 @@ func (c *Cluster) startScheduler() error {
 }
 
 func (c *Cluster) startControllerManager() error {
+	enabled := strings.Join(controllers, ",")
+	if c.spark != nil {
+		enabled += ",persistentvolume-binder-controller"
+	}
+
 	_, err := c.runBinary("kube-controller-manager", c.controlPlaneFlags(
-		"--controllers="+strings.Join(controllers, ","), "--root-ca-file="+c.path(caFile),
+		"--controllers="+enabled, "--root-ca-file="+c.path(caFile),
 		"--flex-volume-plugin-dir="+c.path("plugins"),
 		// Deleting a namespace takes a hundred requests, which should not crowd out the arms that still run.
 		"--concurrent-namespace-syncs=1",

@@ -2,7 +2,7 @@ apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 containerRuntimeEndpoint: unix:///run/node/cri.sock
 volumePluginDir: /var/lib/kubelet-plugins
-# No listener and no name lookups.
+# No listener, unless flags ask for one that serves logs, and no name lookups.
 enableServer: false
 readOnlyPort: 0
 healthzPort: 0

@@ -1,8 +1,8 @@
 // Package local runs a real Kubernetes cluster as ordinary processes on Linux, with no root, engine or images.
 //
 // etcd is embedded. The API server, controller manager, scheduler and one kubelet per node are the upstream
-// binaries. Only the container runtime is a stand-in: it runs nothing. Everything listens on loopback, with fresh
-// credentials, and ends with the process that started it.
+// binaries. Only the container runtime is a stand-in: it runs nothing, or only Spark. Everything listens on loopback,
+// with fresh credentials, and ends with the process that started it.
 package local
 
 import (
@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/sparkgap/sparkgap/clusters"
+	"github.com/sparkgap/sparkgap/clusters/local/internal/live"
 	"github.com/sparkgap/sparkgap/internal/host/cleanup"
 	"github.com/sparkgap/sparkgap/internal/host/fetch"
 	"github.com/sparkgap/sparkgap/internal/host/limits"
@@ -38,6 +39,9 @@ type Options struct {
 	BinDir string
 	// Nodes is the number of shared nodes to start with. The default is one.
 	Nodes int
+	// SparkHome is an unpacked Spark. With it, the containers of Info().SparkImage really run, on the Java of
+	// $JAVA_HOME or of the path. They are processes of this user, and this is no sandbox.
+	SparkHome string
 	// Progress is told of each slow step.
 	Progress func(string)
 }
@@ -51,6 +55,10 @@ type Cluster struct {
 	etcd        *etcd
 	apiServer   *component
 	cleanups    cleanup.Stack
+
+	// spark is nil, and sparkHome empty, unless Spark's containers really run.
+	sparkHome string
+	spark     *sparkRuntime
 	// serving is closed once the API server answers. Until then the other components' connections are held.
 	serving chan struct{}
 	// alive ends, with the reason, when a part of the cluster fails or the cluster is closed.
@@ -78,7 +86,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 		return nil, err
 	}
 
-	c := &Cluster{binDir: binDir, dir: dir, serving: make(chan struct{})}
+	c := &Cluster{binDir: binDir, dir: dir, sparkHome: opts.SparkHome, serving: make(chan struct{})}
 	c.alive, c.end = context.WithCancelCause(context.Background())
 	c.cleanups.Push(remove)
 
@@ -118,6 +126,11 @@ func (c *Cluster) boot(ctx context.Context, nodeCount int) error {
 	if err := c.writeCredentials(); err != nil {
 		return err
 	}
+	if c.sparkHome != "" {
+		if err := c.useToken(); err != nil {
+			return err
+		}
+	}
 	if err := c.startEtcd(); err != nil {
 		return err
 	}
@@ -125,6 +138,12 @@ func (c *Cluster) boot(ctx context.Context, nodeCount int) error {
 		return err
 	}
 	go c.supervise()
+
+	if c.sparkHome != "" {
+		if err := c.startSparkRuntime(ctx); err != nil {
+			return err
+		}
+	}
 
 	// The scheduler and the kubelets load while the API server does.
 	if err := c.startScheduler(); err != nil {
@@ -144,6 +163,11 @@ func (c *Cluster) boot(ctx context.Context, nodeCount int) error {
 	}
 	if err := c.startControllerManager(); err != nil {
 		return err
+	}
+	if c.spark != nil {
+		if err := c.spark.engine.ProvisionClaims(c.alive); err != nil {
+			return err
+		}
 	}
 	if err := c.awaitUsable(ctx, nodes); err != nil {
 		return err
@@ -206,7 +230,7 @@ func (c *Cluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
 // Info implements clusters.Cluster.
 func (c *Cluster) Info() clusters.Info {
-	return clusters.Info{
+	info := clusters.Info{
 		Kind:            "local",
 		Version:         c.version,
 		Image:           "sparkgap.invalid/driver:hollow",
@@ -215,6 +239,10 @@ func (c *Cluster) Info() clusters.Info {
 		ReachesLoopback: true,
 		NodesOnDemand:   true,
 	}
+	if c.spark != nil {
+		info.SparkImage = live.Image
+	}
+	return info
 }
 
 // Namespace implements clusters.Cluster.

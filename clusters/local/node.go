@@ -47,6 +47,8 @@ type node struct {
 	// relay is the kubelet's way to the API server.
 	relay   *relay.Relay
 	kubelet *component
+	// serverFlags has the kubelet serve logs. Without it the kubelet listens on nothing.
+	serverFlags []string
 }
 
 // AddNode adds a shared node, and returns its name once it is Ready.
@@ -84,6 +86,12 @@ func (c *Cluster) startNode(role nodeRole) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.spark != nil {
+		if n.serverFlags, err = n.prepareForSpark(); err != nil {
+			return nil, err
+		}
+	}
+
 	n.relay, err = c.startRelay(filepath.Join(n.dir, "kubeconfig"))
 	if err != nil {
 		return nil, err
@@ -97,8 +105,9 @@ func (c *Cluster) startNode(role nodeRole) (*node, error) {
 	default: // boot registers it.
 	}
 
-	n.kubelet, err = c.run("kubelet-"+n.name, n.launchKubelet)
-	if err != nil {
+	// The kubelet may start a container, which needs its PID, before start returns.
+	n.kubelet = c.add("kubelet-"+n.name, n.launchKubelet)
+	if err := n.kubelet.start(); err != nil {
 		return nil, err
 	}
 	return n, nil
@@ -133,14 +142,25 @@ func (c *Cluster) newNode(role nodeRole) (*node, error) {
 }
 
 func (n *node) launchKubelet(log string) (*proc.Process, error) {
-	cmd := command("/bin/sh", "-c", nodeScript, n.name, filepath.Join(n.cluster.binDir, "kubelet"),
+	argv := []string{
+		"/bin/sh", "-c", nodeScript, n.name, filepath.Join(n.cluster.binDir, "kubelet"),
 		"--config=/run/node/kubelet.yaml", "--kubeconfig=/run/node/kubeconfig",
-		"--hostname-override="+n.name, "--cloud-provider=external")
+		"--hostname-override=" + n.name, "--cloud-provider=external",
+	}
+	cmd := n.cluster.isolate(append(argv, n.serverFlags...))
 	cmd.Dir = n.dir
-	userns.Isolate(cmd)
+	cmd.Env = append(cmd.Env, "NODE_DISK="+n.diskSize())
 
 	// A kubelet gives a pod's token to the pod's runAsUser, and does not start the pod if it cannot.
 	return proc.StartPrepared(cmd, log, userns.IgnoreChown)
+}
+
+// diskSize is small wherever the disk may be filled. Real jobs keep their shuffles on it.
+func (n *node) diskSize() string {
+	if n.cluster.spark != nil && n.role == sharedNode {
+		return "4g"
+	}
+	return "128m"
 }
 
 // register creates the Node as a cloud provider would. Left to itself, a kubelet looks its name up in DNS and

@@ -8,18 +8,23 @@ mount -n -t proc proc /proc
 # A kubelet rewrites sysctls when it may, and it may when the harness runs as root.
 mount -n --bind -o ro /proc/sys /proc/sys
 
-# The node's directory and the kubelet may be under a path that is about to be covered.
+# The node's directory, the kubelet and what the links in shared lead to may be under a path that is about to be covered.
 mount -n -t tmpfs tmpfs run
 mkdir run/node
 : >run/kubelet
 mount -n --bind . run/node
 mount -n --bind "$1" run/kubelet
 shift
+for link in shared/*; do
+	[ -e "$link" ] || continue
+	mkdir "run/${link#shared/}"
+	mount -n --rbind "$link" "run/${link#shared/}"
+done
 mount -n --rbind run /run
 mount -n -t tmpfs tmpfs /var/log
 mount -n -t tmpfs tmpfs /var/lib
 mkdir /var/lib/kubelet
-mount -n -t tmpfs -o size=128m disk /var/lib/kubelet
+mount -n -t tmpfs -o "size=$NODE_DISK" disk /var/lib/kubelet
 
 # A kubelet walks the whole cgroup tree, and dies at a directory that it cannot read. It gets a tree that starts at its
 # own cgroup, with anything unreadable below that covered. The kernel mounts no tree directly on itself, hence the tmpfs.

@@ -81,7 +81,7 @@ func Run(argv []string) error {
 	if err != nil {
 		return err
 	}
-	if err := raiseLoopback(); err != nil {
+	if err := RaiseLoopback(); err != nil {
 		return fmt.Errorf("raising loopback: %w", err)
 	}
 	if err := startRelay(doors.list()); err != nil {

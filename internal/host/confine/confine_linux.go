@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func raiseLoopback() error {
+// RaiseLoopback brings up the one interface of a new network namespace.
+func RaiseLoopback() error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err

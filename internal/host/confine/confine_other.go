@@ -7,6 +7,7 @@ import (
 	"os/exec"
 )
 
-func raiseLoopback() error { return errors.ErrUnsupported }
+// RaiseLoopback fails: only Linux has network namespaces.
+func RaiseLoopback() error { return errors.ErrUnsupported }
 
 func startBound(*exec.Cmd) error { return errors.ErrUnsupported }

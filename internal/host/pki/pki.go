@@ -34,11 +34,12 @@ func NewAuthority(name string) (*Authority, error) {
 	}, nil)
 }
 
-// Issue returns a certificate that serves on loopback, and that as a client is the user name in the groups.
+// Issue returns a certificate that serves on loopback, also under the name by which pods know the API server. As a
+// client it is the user name in the groups.
 func (a *Authority) Issue(name string, groups ...string) (Pair, error) {
 	leaf, err := sign(&x509.Certificate{
 		Subject:     pkix.Name{CommonName: name, Organization: groups},
-		DNSNames:    []string{"localhost"},
+		DNSNames:    []string{"localhost", "kubernetes.default.svc"},
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},

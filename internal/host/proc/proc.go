@@ -126,6 +126,15 @@ func (p *Process) Failure() error {
 // Signal signals the process alone. It does nothing to one that has exited.
 func (p *Process) Signal(sig syscall.Signal) { _ = p.cmd.Process.Signal(sig) }
 
+// SignalAll signals the process and its descendants. It does nothing once the process has exited.
+func (p *Process) SignalAll(sig syscall.Signal) {
+	select {
+	case <-p.done:
+	default:
+		_ = syscall.Kill(-p.PID(), sig)
+	}
+}
+
 // Owns reports whether pid is the process or one of its descendants.
 func (p *Process) Owns(pid int) bool {
 	group, err := syscall.Getpgid(pid)

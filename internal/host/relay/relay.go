@@ -16,7 +16,7 @@ const acceptPause = 20 * time.Millisecond
 // Relay is a line that starts connected.
 type Relay struct {
 	listener net.Listener
-	dial     func(context.Context) (net.Conn, error)
+	dial     func(ctx context.Context, client net.Conn) (net.Conn, error)
 
 	mu sync.Mutex
 	// line ends when it is cut. Mend replaces it.
@@ -26,6 +26,11 @@ type Relay struct {
 
 // New relays each connection of listener to one that dial opens. Its context ends when the line is cut.
 func New(listener net.Listener, dial func(context.Context) (net.Conn, error)) *Relay {
+	return NewRouter(listener, func(ctx context.Context, _ net.Conn) (net.Conn, error) { return dial(ctx) })
+}
+
+// NewRouter is New for a far end that depends on the client's connection.
+func NewRouter(listener net.Listener, dial func(ctx context.Context, client net.Conn) (net.Conn, error)) *Relay {
 	r := &Relay{listener: listener, dial: dial}
 	r.line, r.cut = context.WithCancel(context.Background())
 	go r.accept()
@@ -89,7 +94,7 @@ func (r *Relay) serve(client net.Conn) {
 	r.mu.Unlock()
 	defer hangUp()
 
-	server, err := r.dial(ctx)
+	server, err := r.dial(ctx, client)
 	if err != nil {
 		return
 	}

@@ -20,7 +20,10 @@ const (
 type container struct {
 	sandbox string
 	script  script
+	config  *cri.ContainerConfig
 	status  *cri.ContainerStatus
+	// process is set for a container that really runs.
+	process Process
 }
 
 func (c *container) running() bool { return c.status.State == cri.ContainerState_CONTAINER_RUNNING }
@@ -59,7 +62,7 @@ func (r *Runtime) CreateContainer(
 	defer r.mu.Unlock()
 
 	id := r.nextID()
-	r.containers[id] = &container{sandbox: req.GetPodSandboxId(), script: script, status: &cri.ContainerStatus{
+	r.containers[id] = &container{sandbox: req.GetPodSandboxId(), script: script, config: config, status: &cri.ContainerStatus{
 		Id:          id,
 		Metadata:    config.GetMetadata(),
 		Labels:      config.GetLabels(),
@@ -76,7 +79,7 @@ func (r *Runtime) CreateContainer(
 
 // StartContainer implements the CRI.
 func (r *Runtime) StartContainer(
-	_ context.Context, req *cri.StartContainerRequest,
+	ctx context.Context, req *cri.StartContainerRequest,
 ) (*cri.StartContainerResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -84,6 +87,10 @@ func (r *Runtime) StartContainer(
 	c, err := r.container(req.GetContainerId())
 	if err != nil {
 		return nil, err
+	}
+
+	if r.engine.Start != nil && c.config.GetImage().GetImage() == r.engine.Image {
+		return &cri.StartContainerResponse{}, r.startProcess(ctx, c)
 	}
 
 	c.status = proto.CloneOf(c.status)
@@ -104,6 +111,7 @@ func (r *Runtime) StopContainer(_ context.Context, req *cri.StopContainerRequest
 	defer r.mu.Unlock()
 
 	if c := r.containers[req.GetContainerId()]; c != nil {
+		r.stopProcess(c, time.Duration(req.GetTimeout())*time.Second)
 		c.exit(exitTerminated)
 	}
 	return &cri.StopContainerResponse{}, nil

@@ -1,5 +1,5 @@
 // Package hollow is a container runtime that runs nothing. It keeps sandboxes and containers in memory, and a real
-// kubelet derives every pod status and event from them.
+// kubelet derives every pod status and event from them. It can hand the containers of one image to an Engine.
 package hollow
 
 import (
@@ -22,6 +22,7 @@ type Runtime struct {
 	serial     uint32
 	sandboxes  map[string]*cri.PodSandboxStatus
 	containers map[string]*container
+	engine     Engine
 }
 
 // Serve starts a runtime. It says that its images are on the given filesystem, as the kubelet sees it.
@@ -38,10 +39,18 @@ func Serve(listener net.Listener, filesystem string) *Runtime {
 	return r
 }
 
-// Close stops serving.
-func (r *Runtime) Close() { r.server.Stop() }
+// Close stops serving, and kills the containers that really run.
+func (r *Runtime) Close() {
+	r.server.Stop()
 
-// Finish ends a pod's running containers with exit code 0, and reports whether there were any.
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range r.containers {
+		r.stopProcess(c, 0)
+	}
+}
+
+// Finish ends a pod's running hollow containers with exit code 0, and reports whether there were any.
 func (r *Runtime) Finish(namespace, pod string) (found bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -49,7 +58,7 @@ func (r *Runtime) Finish(namespace, pod string) (found bool) {
 	for _, c := range r.containers {
 		meta := r.sandboxes[c.sandbox].GetMetadata()
 		inPod := meta.GetNamespace() == namespace && meta.GetName() == pod
-		if inPod && c.running() {
+		if inPod && c.running() && c.process == nil {
 			c.exit(0)
 			found = true
 		}

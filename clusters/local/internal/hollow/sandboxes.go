@@ -3,6 +3,7 @@ package hollow
 import (
 	"context"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -11,7 +12,16 @@ import (
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 )
 
-// RunPodSandbox implements the CRI. Pods get loopback addresses, so that the kubelet's probes stay on the host.
+// addresses counts the pods of all nodes, since those that really run share one network.
+var addresses atomic.Uint32
+
+// nextAddress returns one on loopback, so that the kubelet's probes stay on the host.
+func nextAddress() string {
+	n := addresses.Add(1)
+	return net.IPv4(127, 1, byte(n>>8), byte(n)).String()
+}
+
+// RunPodSandbox implements the CRI.
 func (r *Runtime) RunPodSandbox(_ context.Context, req *cri.RunPodSandboxRequest) (*cri.RunPodSandboxResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -24,7 +34,7 @@ func (r *Runtime) RunPodSandbox(_ context.Context, req *cri.RunPodSandboxRequest
 		Annotations: config.GetAnnotations(),
 		State:       cri.PodSandboxState_SANDBOX_READY,
 		CreatedAt:   time.Now().UnixNano(),
-		Network:     &cri.PodSandboxNetworkStatus{Ip: net.IPv4(127, 1, byte(r.serial>>8), byte(r.serial)).String()},
+		Network:     &cri.PodSandboxNetworkStatus{Ip: nextAddress()},
 		Linux: &cri.LinuxPodSandboxStatus{Namespaces: &cri.Namespace{
 			Options: config.GetLinux().GetSecurityContext().GetNamespaceOptions(),
 		}},
@@ -47,6 +57,7 @@ func (r *Runtime) StopPodSandbox(
 
 	for _, c := range r.containers {
 		if c.sandbox == req.GetPodSandboxId() {
+			r.stopProcess(c, 0)
 			c.exit(exitKilled)
 		}
 	}
