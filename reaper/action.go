@@ -39,6 +39,8 @@ func (r *Reconciler) actionFor(pod cachedPod) Action {
 	switch {
 	case r.options.Action != "":
 		return r.options.Action
+	case pod.executor && len(pod.sources) > 0:
+		return Delete // An executor without its claim has no kubelet that could fail it.
 	case pod.kyuubi:
 		return Fail
 	default:

@@ -2,6 +2,7 @@ package reaper
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,10 +42,10 @@ func (r *Reconciler) shrink(pod *corev1.Pod) cachedPod {
 // keepDriverSign keeps what an earlier version of the same executor showed of its driver. The garbage collector removes
 // the reference to a deleted driver from a pod that has a second owner, and that may have been the only sign.
 func keepDriverSign(before, now cachedPod) cachedPod {
-	hadSign := before.executor && before.protection == unprotected
-	if hadSign && now.protection == clientMode {
+	lostSigns := len(before.driverSigns) > 0 && len(now.driverSigns) == 0
+	if lostSigns && (now.protection == clientMode || now.protection == unprotected) {
 		now.protection = unprotected
-		now.needs = before.needs
+		now.driverSigns = before.driverSigns
 	}
 	return now
 }
@@ -54,7 +55,7 @@ func driversLink(app string) string { return "driver/" + app }
 
 func (c cachedPod) links() []string {
 	var names []string
-	for _, ref := range c.needs {
+	for _, ref := range slices.Concat(c.sources, c.driverSigns) {
 		names = append(names, ref.Name)
 	}
 
@@ -66,7 +67,7 @@ func (c cachedPod) links() []string {
 
 func (r *Reconciler) mirrorPods() *control.Mirror[*corev1.Pod, cachedPod] {
 	selector := spark.LabelRole + "=" + spark.RoleDriver
-	if r.options.Rules.OrphanedExecutors {
+	if r.options.Rules.coverExecutors() {
 		selector = spark.LabelRole + " in (" + spark.RoleDriver + "," + spark.RoleExecutor + ")"
 	}
 
@@ -95,8 +96,8 @@ func (r *Reconciler) enqueueDependants(on control.Key) {
 	}
 }
 
-// cachedLookup answers from the mirrors. Secrets are not watched, and neither is an owner that is not labelled as a
-// driver.
+// cachedLookup answers from the mirrors. Secrets and claims are not watched, and neither is an owner that is not
+// labelled as a driver.
 func (r *Reconciler) cachedLookup(namespace string) func(Ref) Presence {
 	named := func(name string) control.Key { return control.Key{Namespace: namespace, Name: name} }
 

@@ -28,7 +28,12 @@ type Rules struct {
 	MissingSecrets bool
 	// OrphanedExecutors adds executors whose driver pod has finished or is gone.
 	OrphanedExecutors bool
+	// WedgedExecutors adds executors that never started, and lack a claim or a ConfigMap which their driver should have
+	// made.
+	WedgedExecutors bool
 }
+
+func (r Rules) coverExecutors() bool { return r.OrphanedExecutors || r.WedgedExecutors }
 
 // Kind is what a Ref refers to.
 type Kind string
@@ -37,6 +42,7 @@ type Kind string
 const (
 	ConfigMap Kind = "ConfigMap"
 	Secret    Kind = "Secret"
+	Claim     Kind = "PersistentVolumeClaim"
 	// Owner is the pod with the Ref's name and UID. It counts as Absent once it has finished.
 	Owner Kind = "owner pod"
 	// Driver is any unfinished driver whose spark-app-selector label is the Ref's name.
@@ -94,6 +100,7 @@ const (
 	MissingConfigMap Cause = "missing-configmap"
 	MissingSecret    Cause = "missing-secret"
 	OrphanedExecutor Cause = "orphaned-executor"
+	WedgedExecutor   Cause = "wedged-executor"
 )
 
 // Decision is Decide's answer.
@@ -134,7 +141,7 @@ func (s summary) decide(facts Facts, rules Rules) decision {
 		return leave(mounted)
 	}
 
-	missing, unread := s.lacks(facts.Lookup)
+	missing, unread := s.lacks(facts)
 	switch {
 	case len(missing) == 0 && len(unread) == 0:
 		return leave(complete)
@@ -148,7 +155,7 @@ func (s summary) decide(facts Facts, rules Rules) decision {
 		d.Reason = "could not tell whether these exist: " + describe(unread)
 	} else {
 		d.Verdict = Reap
-		d.Cause, d.Reason = explain(missing)
+		d.Cause, d.Reason = s.explain(missing)
 	}
 
 	if facts.Now.Before(d.Due) {
@@ -157,38 +164,65 @@ func (s summary) decide(facts Facts, rules Rules) decision {
 	return decision{Decision: d}
 }
 
-// lacks sorts out what the pod needs. A driver needs every one of its refs; an executor needs any one.
-func (s summary) lacks(lookup func(Ref) Presence) (missing, unread []Ref) {
+// lacks sorts out what the pod needs: every one of its sources until they are mounted, and any one sign of its driver.
+func (s summary) lacks(facts Facts) (missing, unread []Ref) {
+	lookup := facts.Lookup
 	if lookup == nil {
-		return nil, s.needs
+		lookup = func(Ref) Presence { return Unread }
 	}
 
-	for _, ref := range s.needs {
+	if !slices.ContainsFunc(facts.Events, followsMounting) {
+		missing, unread = lacksAny(s.sources, lookup)
+	}
+	if len(missing) > 0 {
+		return missing, unread
+	}
+
+	missing, unreadSigns := lacksAll(s.driverSigns, lookup)
+	return missing, append(unread, unreadSigns...)
+}
+
+// lacksAny returns the refs that are absent, and those that are unread.
+func lacksAny(refs []Ref, lookup func(Ref) Presence) (missing, unread []Ref) {
+	for _, ref := range refs {
 		switch lookup(ref) {
 		case Absent:
 			missing = append(missing, ref)
 		case Present:
-			if s.executor {
-				return nil, nil
-			}
+		default:
+			unread = append(unread, ref)
+		}
+	}
+	return missing, unread
+}
+
+// lacksAll returns refs as missing only if every one is absent. One that is present settles the matter.
+func lacksAll(refs []Ref, lookup func(Ref) Presence) (missing, unread []Ref) {
+	for _, ref := range refs {
+		switch lookup(ref) {
+		case Absent:
+		case Present:
+			return nil, nil
 		default:
 			unread = append(unread, ref)
 		}
 	}
 
-	if s.executor && len(unread) > 0 {
+	if len(unread) > 0 {
 		return nil, unread
 	}
-	return missing, unread
+	return slices.Clone(refs), nil
 }
 
-func explain(missing []Ref) (Cause, string) {
+func (s summary) explain(missing []Ref) (Cause, string) {
 	const neverStarted = "it never started, and lacks what its submitter should have made: "
 
-	switch missing[0].Kind {
-	case Owner, Driver:
+	switch kind := missing[0].Kind; {
+	case kind == Owner, kind == Driver:
 		return OrphanedExecutor, "its driver has finished or is gone: " + describe(missing)
-	case Secret:
+	case s.executor:
+		return WedgedExecutor, "it never started, and lacks what its driver should have made: " + describe(missing)
+	case kind == Secret:
 		return MissingSecret, neverStarted + describe(missing)
 	default:
 		return MissingConfigMap, neverStarted + describe(missing)

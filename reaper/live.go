@@ -157,6 +157,9 @@ func (r *Reconciler) exists(ctx context.Context, namespace string, ref Ref) (boo
 	case Secret:
 		secret, err := r.client.Metadata(ctx, "secrets", key)
 		return secret != nil, err
+	case Claim:
+		claim, err := r.client.Metadata(ctx, "persistentvolumeclaims", key)
+		return claim != nil, err
 	default:
 		configMap, err := r.client.Metadata(ctx, "configmaps", key)
 		return configMap != nil, err

@@ -67,7 +67,7 @@ func New(config *rest.Config, options Options) (*Reconciler, error) {
 
 	cases, err := journal.New("reaper", client.Core,
 		journal.Options{Apply: options.Apply, Audit: options.Audit, Limiter: options.Limiter},
-		string(MissingConfigMap), string(MissingSecret), string(OrphanedExecutor))
+		string(MissingConfigMap), string(MissingSecret), string(OrphanedExecutor), string(WedgedExecutor))
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,8 @@ const (
 // summary is all that the decision needs from a pod, and small enough to keep for every one.
 type summary struct {
 	protection protection
-	needs      []Ref
+	// sources are what Spark should have made for the pod's volumes. driverSigns would show an executor's driver.
+	sources, driverSigns []Ref
 	// since is where the grace starts. It is never before the pod's true creation.
 	since    time.Time
 	executor bool
@@ -49,12 +50,19 @@ func summarize(pod *corev1.Pod, rules Rules) summary {
 	}
 
 	if !s.executor {
-		s.needs = driverNeeds(pod, rules)
+		s.sources = driverSources(pod, rules)
 		return s
 	}
 
-	s.needs = executorNeeds(pod)
-	if len(s.needs) == 0 {
+	if rules.WedgedExecutors && !hasStarted(pod) && !hasMounted(pod) {
+		s.sources = executorSources(pod)
+	}
+	if !rules.OrphanedExecutors {
+		return s
+	}
+
+	s.driverSigns = signsOfDriver(pod)
+	if len(s.driverSigns)+len(s.sources) == 0 {
 		s.protection = clientMode
 	}
 	return s
@@ -63,7 +71,7 @@ func summarize(pod *corev1.Pod, rules Rules) summary {
 func protectionOf(pod *corev1.Pod, rules Rules) protection {
 	role := pod.Labels[spark.LabelRole]
 	driver := role == spark.RoleDriver
-	coveredExecutor := role == spark.RoleExecutor && rules.OrphanedExecutors
+	coveredExecutor := role == spark.RoleExecutor && rules.coverExecutors()
 
 	switch {
 	case !driver && !coveredExecutor:
@@ -129,7 +137,7 @@ func anyContainer(pod *corev1.Pod, matches func(corev1.ContainerStatus) bool) bo
 		slices.ContainsFunc(pod.Status.ContainerStatuses, matches)
 }
 
-func driverNeeds(pod *corev1.Pod, rules Rules) []Ref {
+func driverSources(pod *corev1.Pod, rules Rules) []Ref {
 	var refs []Ref
 	for _, name := range spark.SubmittedConfigMaps(pod) {
 		refs = append(refs, Ref{Kind: ConfigMap, Name: name})
@@ -143,9 +151,20 @@ func driverNeeds(pod *corev1.Pod, rules Rules) []Ref {
 	return refs
 }
 
-// executorNeeds returns nothing for an executor whose driver may be a process outside the cluster. The owner
+func executorSources(pod *corev1.Pod) []Ref {
+	var refs []Ref
+	for _, name := range spark.ExecutorConfigMaps(pod) {
+		refs = append(refs, Ref{Kind: ConfigMap, Name: name})
+	}
+	for _, name := range spark.OnDemandClaims(pod) {
+		refs = append(refs, Ref{Kind: Claim, Name: name})
+	}
+	return refs
+}
+
+// signsOfDriver returns nothing for an executor whose driver may be a process outside the cluster. The owner
 // reference alone will not do: the garbage collector removes a dangling one from a pod that has a second owner.
-func executorNeeds(pod *corev1.Pod) []Ref {
+func signsOfDriver(pod *corev1.Pod) []Ref {
 	var refs []Ref
 	for _, owner := range pod.OwnerReferences {
 		if owner.APIVersion == "v1" && owner.Kind == "Pod" {

@@ -20,7 +20,8 @@ clusterWide: false
 grace: 2m
 # delete, annotate or fail. The default is fail for pods with Kyuubi's tag, and delete for the others.
 action: ""
-# Opt-in rules: orphaned-executor, and missing-secret, which grants get on every Secret in scope.
+# Opt-in rules: orphaned-executor; wedged-executor, which grants get on claims; and missing-secret, which grants get
+# on every Secret in scope.
 alsoReap: []
 adoptAfter: 5s
 repairFailed: false

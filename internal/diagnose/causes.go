@@ -52,6 +52,10 @@ var (
 		"slow-but-healthy", "https://github.com/kubernetes-sigs/kueue/issues/11170")
 	unscheduled = define("unscheduled", "Leave it, unless no node will ever fit it.",
 		"slow-but-healthy", "https://github.com/apache/spark/pull/30155")
+	wedgedExecutor = define("wedged-executor",
+		"The driver created the pod and not its claim, and counts the pod as on its way. Delete the executor, and "+
+			"the driver makes another. The reaper's rule wedged-executor does that, and is off by default.",
+		"executor-claim-lost")
 	missingClaim = define("missing-claim", "Create the PersistentVolumeClaim, or delete the pod and submit again.", "")
 	pulling      = define("image-pulling", "Leave it: the pull is under way.", "slow-but-healthy")
 	imagePull    = define("image-pull", "Check the image's name, tag and pull secret; the kubelet keeps trying.",

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/reaper"
 )
 
@@ -77,6 +78,8 @@ func (c *cluster) isUnscheduled(pod *corev1.Pod) (Finding, bool) {
 	f := found(Waiting, unscheduled, created, "it has no node: %s", why)
 	if gates := pod.Spec.SchedulingGates; len(gates) > 0 {
 		f = found(Waiting, gated, created, "it has the scheduling gate %s", gates[0].Name)
+	} else if lacksOnDemandClaim(pod, why) {
+		f = c.afterGrace(found(Wedged, wedgedExecutor, created, "it lacks a claim that its driver creates: %s", why))
 	} else if claimNotFound.MatchString(why) {
 		f = c.afterGrace(found(Blocked, missingClaim, created, "it has no node: %s", why))
 	}
@@ -85,6 +88,13 @@ func (c *cluster) isUnscheduled(pod *corev1.Pod) (Finding, bool) {
 		f = f.with("whether %s %q exists is not known", unread[0].Kind, unread[0].Name)
 	}
 	return f, true
+}
+
+// lacksOnDemandClaim goes by the scheduler's word, so that no right to read claims is needed.
+func lacksOnDemandClaim(pod *corev1.Pod, why string) bool {
+	return slices.ContainsFunc(spark.OnDemandClaims(pod), func(claim string) bool {
+		return strings.Contains(why, `persistentvolumeclaim "`+claim+`" not found`)
+	})
 }
 
 // isUnderWay covers a pod whose volumes are mounted and whose kubelet has no complaint.

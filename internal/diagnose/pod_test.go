@@ -251,6 +251,14 @@ func TestExecutors(t *testing.T) {
 			w.addExecutor()
 			exit(w.pod, corev1.PodFailed, 1, 9)
 		}},
+		{"executor without its on-demand claim", "wedged wedged-executor", func(w *world) {
+			executor := w.addExecutor()
+			claim := corev1.PersistentVolumeClaimVolumeSource{ClaimName: "job-exec-1-pvc-0"}
+			executor.Spec = corev1.PodSpec{Volumes: []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &claim}}}}
+			executor.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{
+				Type: corev1.PodScheduled, Status: "False", Message: `persistentvolumeclaim "job-exec-1-pvc-0" not found`,
+			}}}
+		}},
 		{"driver gone", "wedged orphaned-executor", func(w *world) { w.addExecutor(); w.dropDriver() }},
 		{"driver replaced", "wedged orphaned-executor", func(w *world) { w.addExecutor(); w.pod.UID = "new" }},
 		{"driver not seen", "unknown driver-not-seen", func(w *world) {

@@ -49,7 +49,7 @@ func (f *flags) bind(set *pflag.FlagSet) {
 	set.StringVar(&f.action, "action", "", "what the reaper does: delete, annotate or fail "+
 		"(default: fail where the owner would take a deleted pod for a success, else delete)")
 	set.StringSliceVar(&f.rules, "also-reap", nil,
-		"opt-in rules: missing-secret (needs get on Secrets), orphaned-executor")
+		"opt-in rules: missing-secret (needs get on Secrets), orphaned-executor, wedged-executor (needs get on claims)")
 	set.DurationVar(&f.adoptAfter, "adopt-after", 5*time.Second,
 		"how long after a complete submission the adopter steps in; an explicit --grace replaces the default")
 	set.BoolVar(&f.repairFailed, "repair-failed", false,
@@ -114,8 +114,9 @@ func (f *flags) checkChoices(p *problems, set *pflag.FlagSet) {
 	p.addIf(len(f.enable) == 0, "--enable names no remedy: choose from reaper, adopter, observer")
 	p.addIf(f.repairFailed && !slices.Contains(f.enable, adopterName), "--repair-failed needs --enable adopter")
 
+	optIn := []reaper.Cause{reaper.MissingSecret, reaper.OrphanedExecutor, reaper.WedgedExecutor}
 	for _, name := range f.rules {
-		p.add(suggest.Check("rule", reaper.Cause(name), []reaper.Cause{reaper.MissingSecret, reaper.OrphanedExecutor}))
+		p.add(suggest.Check("rule", reaper.Cause(name), optIn))
 	}
 
 	if set.Changed("action") {

@@ -68,6 +68,7 @@ func newRemedy(name string, config *rest.Config, f flags, audit io.Writer) (reme
 				Grace:             f.grace,
 				MissingSecrets:    slices.Contains(f.rules, string(reaper.MissingSecret)),
 				OrphanedExecutors: slices.Contains(f.rules, string(reaper.OrphanedExecutor)),
+				WedgedExecutors:   slices.Contains(f.rules, string(reaper.WedgedExecutor)),
 			},
 		})
 	}

@@ -17,6 +17,9 @@ const (
 	ConfVolume        = "spark-conf-volume-driver"
 )
 
+// AnnotationAnswer on a driver is the termination message with which its job must succeed.
+const AnnotationAnswer = "sparkgap.dev/answer"
+
 // ApplicationKind is the kind of both the Kubeflow and the Apache operator's applications. Only the group tells them
 // apart.
 const ApplicationKind = "SparkApplication"

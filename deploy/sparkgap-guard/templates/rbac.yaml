@@ -30,6 +30,9 @@ rules:
   - {apiGroups: [""], resources: [events], verbs: [list]}
   # To see whether the Apache operator will still complete a driver. The CRD need not be installed.
   - {apiGroups: [spark.apache.org], resources: [sparkapplications], verbs: [get]}
+  {{- if has "wedged-executor" .Values.alsoReap }}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
+  {{- end }}
   {{- if has "missing-secret" .Values.alsoReap }}
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
   {{- end }}
