@@ -38,6 +38,8 @@ type Options struct {
 	// JobLabel is the label on a driver that names its job, for an owner outside Kubernetes. The default is the tag of
 	// the built-in one, which docs/scenarios.md gives.
 	JobLabel string
+	// RealJobs says that the drivers really run Spark. Only then are answer-is-right and executors-can-start judged.
+	RealJobs bool
 }
 
 // Violation is a broken guarantee.
@@ -80,6 +82,9 @@ var invariants = map[string]func(*world, *check){
 	"nothing-leaked":     nothingLeaked,
 	"spec-is-honoured":   specIsHonoured,
 	"healthy-untouched":  healthyUntouched,
+
+	"answer-is-right":     answerIsRight,
+	"executors-can-start": executorsCanStart,
 }
 
 // Invariants returns the names of the built-in invariants.

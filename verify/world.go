@@ -21,6 +21,10 @@ type world struct {
 	history *history.History
 	// jobLabel ties a driver to the job of an owner outside Kubernetes.
 	jobLabel string
+	// realJobs is Options.RealJobs. Without it executors and executorByUID stay empty.
+	realJobs      bool
+	executors     []*executor
+	executorByUID map[types.UID]*executor
 
 	objects []*object
 	drivers []*driver
@@ -55,6 +59,9 @@ func replay(h *history.History, opts Options) (*world, error) {
 		driverByUID:  map[types.UID]*driver{},
 		applications: map[types.UID]*owner{},
 		outsideJobs:  map[string]*owner{},
+
+		realJobs:      opts.RealJobs,
+		executorByUID: map[types.UID]*executor{},
 	}
 
 	for _, e := range h.Entries {
@@ -109,6 +116,8 @@ func (w *world) readObject(at time.Duration, change *history.Object) error {
 	switch {
 	case o.isDriver():
 		return w.driver(o).change(at, change)
+	case o.isExecutor() && w.realJobs:
+		return w.readExecutor(at, o, change)
 	case o.isApplication():
 		return w.application(o, change).change(at, change)
 	}

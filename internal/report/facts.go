@@ -133,6 +133,9 @@ var guarantees = map[string]string{
 	"spec-is-honoured":   "The driver has the volumes, mounts and tolerations that its application declares.",
 	"healthy-untouched":  "No remedy writes to a driver that has started or will start.",
 
+	"answer-is-right":     "A job that ends gives the right answer, or fails visibly.",
+	"executors-can-start": "A running driver waits no longer than SLO for an executor that cannot start.",
+
 	scenario.EndState:      "The run reaches its end state.",
 	scenario.SubjectFailed: "With no fault, the subject does not fail.",
 }
