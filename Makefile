@@ -34,7 +34,7 @@ else
 	@$(RUN) $(NAME)
 endif
 
-catalog: NAME := $(basename $(notdir $(wildcard scenarios/catalog/*.yaml)))
+catalog: NAME := --all
 catalog: scenario
 
 preflight:
@@ -86,7 +86,7 @@ bench: bench-harness bench-explore bench-reaper
 
 bench-harness: build
 	bin/sparkgap fetch lost-status-write
-	$(GO_TEST) -v -tags bench -run '^$$' -bench 'Scenario|Catalog' -benchtime 1x ./test/bench
+	$(GO_TEST) -v -tags bench -run '^$$' -bench 'Scenario|Catalog|RealJob' -benchtime 1x ./test/bench
 	$(if $(KIND_IMAGE),$(KIND_TEST) -v -tags bench -run '^$$' -bench Start -benchtime 1x ./test/bench,\
 		@echo "The start was NOT compared with kind's: run make kind-image, or set KIND_IMAGE")
 

@@ -18,12 +18,14 @@ import (
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/kube"
+	"github.com/sparkgap/sparkgap/internal/systems/sparksubmit"
 )
 
 type clusterUpFlags struct {
 	binaries   binaryFlags
 	kubeconfig string
 	nodes      int
+	spark      sparksubmit.Choice
 }
 
 func newCluster() *cobra.Command {
@@ -32,7 +34,8 @@ func newCluster() *cobra.Command {
 		Use:   "up",
 		Short: "Run a local cluster in the foreground, until it is interrupted",
 		Example: `  sparkgap cluster up --kubeconfig-out ./kubeconfig
-  kubectl --kubeconfig ./kubeconfig run job --restart Never --image hollow/run-for-5s/exit-code-1`,
+  kubectl --kubeconfig ./kubeconfig run job --restart Never --image hollow/run-for-5s/exit-code-1
+  sparkgap cluster up --spark 3.5.3`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
@@ -41,6 +44,10 @@ func newCluster() *cobra.Command {
 		"write the kubeconfig to this `file` once the cluster is ready, and remove it at the end")
 	up.Flags().IntVar(&f.nodes, "nodes", 1, "the `number` of nodes")
 	f.binaries.bind(up)
+
+	f.spark.Bind(up)
+	up.Flag("spark").Usage = "really run Spark's containers, with this `version` of Spark, fetched once, and the host's Java"
+	up.Flag("spark-home").Usage = "really run Spark's containers, with the Spark in this `directory`"
 	return group("cluster", "Run a local cluster for kubectl and other tools", up)
 }
 
@@ -48,7 +55,7 @@ func (f *clusterUpFlags) run(cmd *cobra.Command) error {
 	if f.nodes < 1 {
 		return exit.Usagef("--nodes must be 1 or more")
 	}
-	if err := errors.Join(f.binaries.check(), checkReplaceable(f.kubeconfig)); err != nil {
+	if err := errors.Join(f.binaries.check(), exit.With(exit.Usage, f.spark.Check()), checkReplaceable(f.kubeconfig)); err != nil {
 		return err
 	}
 
@@ -56,8 +63,7 @@ func (f *clusterUpFlags) run(cmd *cobra.Command) error {
 	defer stop()
 
 	progress := newProgress(cmd.ErrOrStderr())
-	progress.say("starting a local cluster")
-	cluster, err := local.Start(ctx, local.Options{
+	cluster, err := startForUsers(ctx, &f.spark, local.Options{
 		Version: f.binaries.version, BinDir: f.binaries.binDir, Nodes: f.nodes, Progress: progress.say,
 	})
 	if err != nil {

@@ -69,6 +69,7 @@ func (f *exploreFlags) bind(cmd *cobra.Command) {
 
 	flags.StringSliceVar(&f.faults, "faults", nil,
 		"try only this `list`: "+strings.Join(explore.FaultNames(), ", "))
+	flags.StringSliceVar(&f.input.Actors, "actor", nil, "put faults only on the writes of these `actors` (default: all)")
 	flags.StringArrayVar(&f.apply, "apply", nil,
 		"a `file` of manifests to apply before the subject starts; repeatable")
 	flags.StringSliceVar(&f.input.With, "with", nil,

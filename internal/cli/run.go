@@ -105,6 +105,7 @@ func (f *runFlags) run(ctx context.Context, cmd *cobra.Command, selected []chose
 }
 
 func (f *runFlags) suite(cmd *cobra.Command, selected []chosen, progress *progress) *suite.Suite {
+	f.programs.JobsOnlyIfChosen = f.all
 	s := &suite.Suite{
 		Repeat:   f.repeat,
 		Programs: &f.programs,

@@ -3,6 +3,7 @@ package systems
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/host/fetch"
+	"github.com/sparkgap/sparkgap/internal/systems/sparkjob"
 	"github.com/sparkgap/sparkgap/internal/systems/sparksubmit"
 	"github.com/sparkgap/sparkgap/internal/systems/system"
 )
@@ -18,6 +20,8 @@ import (
 type Choices struct {
 	// Self is the sparkgap program. The default is the running one.
 	Self string
+	// JobsOnlyIfChosen has real jobs skipped unless a Spark was chosen. Otherwise they fetch a default release.
+	JobsOnlyIfChosen bool
 
 	bySystem map[string]system.Choice
 }
@@ -65,6 +69,9 @@ func (c *Choices) Fetch(ctx context.Context, progress func(string), needed ...st
 		}
 	}
 
+	jobs := c.of(sparkjob.System).(*sparkjob.Choice)
+	jobs.Spark, jobs.OnlyIfChosen = c.of(sparksubmit.System).(*sparksubmit.Choice), c.JobsOnlyIfChosen
+
 	for _, s := range Table {
 		if s.Name != sparksubmit.System.Name && !slices.Contains(needed, s.Name) {
 			continue
@@ -90,6 +97,19 @@ func (p *Programs) Of(systemName string) system.Program { return p.bySystem[syst
 // Spark returns the spark-submit that was chosen.
 func (p *Programs) Spark() sparksubmit.Program {
 	return p.Of(sparksubmit.System.Name).(sparksubmit.Program)
+}
+
+// Jobs returns what runs real jobs, which is the zero value if no scenario needs that.
+func (p *Programs) Jobs() sparkjob.Program {
+	jobs, _ := p.Of(sparkjob.System.Name).(sparkjob.Program)
+	return jobs
+}
+
+// ForJobs returns the programs with the Spark of real jobs as the spark-submit.
+func (p *Programs) ForJobs() *Programs {
+	changed := &Programs{Self: p.Self, bySystem: maps.Clone(p.bySystem)}
+	changed.bySystem[sparksubmit.System.Name] = p.Jobs().Spark
+	return changed
 }
 
 // UsesJVM reports whether any of the programs is a JVM.

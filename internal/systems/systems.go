@@ -8,6 +8,7 @@ import (
 	"github.com/sparkgap/sparkgap/internal/systems/apache"
 	"github.com/sparkgap/sparkgap/internal/systems/kubeflow"
 	"github.com/sparkgap/sparkgap/internal/systems/kyuubi"
+	"github.com/sparkgap/sparkgap/internal/systems/sparkjob"
 	"github.com/sparkgap/sparkgap/internal/systems/sparksubmit"
 	"github.com/sparkgap/sparkgap/internal/systems/system"
 )
@@ -15,6 +16,7 @@ import (
 // Table has a row for each system. It changes only before a command starts.
 var Table = []system.System{
 	sparksubmit.System,
+	sparkjob.System,
 	guardSystem,
 	kubeflow.System,
 	apache.System,

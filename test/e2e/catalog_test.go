@@ -23,6 +23,11 @@ var _ = Describe("The catalogue on the local cluster", Ordered, ContinueOnFailur
 				Expect(result.Arms).To(HaveEach(And(HaveField("Verdict", BeEquivalentTo("skipped")), HaveField("Reason", ContainSubstring("not installed")))))
 				return
 			}
+			if all.saved(GinkgoT(), name).Scenario.RunsJobs() {
+				Expect(result.Arms).To(HaveEach(And(
+					HaveField("Verdict", BeEquivalentTo("skipped")), HaveField("Reason", ContainSubstring("needs Java")))))
+				return
+			}
 			Expect(result.OK).To(BeTrue(), func() string {
 				return sparkgap(GinkgoT(), "report", filepath.Join(all.out, name), "--format", "text").Output
 			})

@@ -13,7 +13,7 @@ import (
 )
 
 // withoutRemedy gives the scenario in which each arm that clears the fault arm's violation has only what the fault
-// arm has. It returns nil if there is no such arm, or if the scenario takes minutes.
+// arm has. It returns nil if there is no such arm, or if the scenario takes minutes or needs Java.
 func withoutRemedy(name string) *scenario.Scenario {
 	s, err := scenario.Load(name)
 	Expect(err).NotTo(HaveOccurred())
@@ -23,7 +23,7 @@ func withoutRemedy(name string) *scenario.Scenario {
 			arms[armName] = scenario.Arm{Use: fault.Use, End: arm.End}
 		}
 	}
-	if len(arms) == 0 || s.LongestSLO() > time.Minute {
+	if len(arms) == 0 || s.LongestSLO() > time.Minute || s.RunsJobs() {
 		return nil
 	}
 	s.Arms, s.Timeout = arms, scenario.Duration(50*time.Second)

@@ -126,6 +126,7 @@ func (a *Actor) chooseLaunch(sparkHome string) (err error) {
 		Master:     a.values[scenario.Master],
 		Kubeconfig: a.values[scenario.Kubeconfig],
 		Scratch:    a.scratch(),
+		Dir:        a.arm.CommandDir,
 		SparkHome:  sparkHome,
 		Expand:     a.values.Expand,
 		Recorder:   a.arm.Recorder,

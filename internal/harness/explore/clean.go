@@ -83,7 +83,7 @@ func (x *explorer) runCleanOnce(ctx context.Context, number int) (*rundir.Run, *
 
 func (x *explorer) cleanQuiet() time.Duration {
 	hasChild := slices.ContainsFunc(slices.Collect(maps.Values(x.subject.base.Actors)), scenario.Actor.HasChild)
-	if hasChild && x.Runner.Programs.Spark().Home != "" {
+	if hasChild && (x.Runner.Programs.Spark().Home != "" || x.subject.base.RunsJobs()) {
 		return jvmQuiet
 	}
 	return firstQuiet

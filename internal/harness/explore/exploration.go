@@ -94,7 +94,8 @@ func (e *Exploration) setUp(ctx context.Context, subject *Subject) error {
 		return err
 	}
 
-	cluster, err := e.Cluster.Start(ctx, suite.ClusterNeeds{Out: opts.Out}, opts.Say)
+	needs := suite.ClusterNeeds{Out: opts.Out, SparkHome: programs.Jobs().Spark.Home}
+	cluster, err := e.Cluster.Start(ctx, needs, opts.Say)
 	if err != nil {
 		return err
 	}

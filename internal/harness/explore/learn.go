@@ -2,8 +2,10 @@ package explore
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
@@ -35,7 +37,7 @@ type model struct {
 func learn(s *Subject, clean []*history.History, ignoreFields []string) *model {
 	m := &model{names: learnVocabulary(clean), profiles: map[string]profile{}, took: map[int]time.Duration{}}
 	m.end = learnEndState(clean, m.names, ignoreFields)
-	m.learnWrites(clean, s.remedies)
+	m.learnWrites(clean, slices.Concat(s.remedies, s.spared))
 
 	for name := range s.base.Actors {
 		m.profiles[name] = profileOf(name, clean[0])
@@ -43,7 +45,7 @@ func learn(s *Subject, clean []*history.History, ignoreFields []string) *model {
 
 	var pause time.Duration
 	for _, h := range clean {
-		pause = max(pause, longestPause(h))
+		pause = max(pause, longestPause(h, s.base.Actors))
 		m.length = max(m.length, h.Length())
 		m.learnSteps(h)
 	}
@@ -83,8 +85,9 @@ func (m *model) setTimes(s *Subject, quiet, slo time.Duration) {
 }
 
 // longestPause is the longest silence after which an actor wrote or an object changed. As in the condition quiet,
-// the time that a process takes to make its first request does not count.
-func longestPause(h *history.History) time.Duration {
+// the time that a process takes to make its first request does not count. Nor does the work of a real job, whose
+// driver's exit is awaited.
+func longestPause(h *history.History, actors map[string]scenario.Actor) time.Duration {
 	var longest, last time.Duration
 	loading := map[string]bool{}
 
@@ -94,7 +97,7 @@ func longestPause(h *history.History) time.Duration {
 			loading[e.Process.Actor] = true
 		case e.Process != nil:
 			delete(loading, e.Process.Actor)
-		case r != nil && r.Resource != "" && loading[r.Actor]:
+		case r != nil && r.Resource != "" && loading[r.Actor] && !actors[r.Actor].Traits().InPods:
 			delete(loading, r.Actor)
 		case e.Step != nil:
 		case !isChange(e):

@@ -37,6 +37,8 @@ type Input struct {
 	Grace time.Duration
 	// Ignore names invariants to switch off.
 	Ignore []string
+	// Actors, if set, are the only ones whose writes get faults.
+	Actors []string
 }
 
 // Subject is the programs under test and their workload, with no fault.
@@ -45,6 +47,8 @@ type Subject struct {
 	base     scenario.Scenario
 	remedies []string
 	grace    time.Duration
+	// spared are the actors whose writes get no faults, beside the remedies.
+	spared []string
 	// idle tells of each remedy that was asked for and has nothing to act on.
 	idle []string
 }
@@ -73,6 +77,7 @@ func NewSubject(in Input) (*Subject, error) {
 		s.base.Steps = slices.Insert(s.base.Steps, i, scenario.Step{Apply: manifest})
 	}
 
+	mistakes = append(mistakes, s.spareAllBut(in.Actors))
 	mistakes = append(mistakes, s.addRemedies(in), s.ignore(in.Ignore))
 	for _, name := range s.actorNames() {
 		mistakes = append(mistakes, staysOnProxy(s.base.Actors[name]))
@@ -199,6 +204,19 @@ func (s *Subject) appliesOnlyCRDs(step scenario.Step) bool {
 	}
 
 	return !slices.ContainsFunc(manifests, func(m scenario.Manifest) bool { return m.Head().Kind != "CustomResourceDefinition" })
+}
+
+func (s *Subject) spareAllBut(chosen []string) error {
+	if len(chosen) == 0 {
+		return nil
+	}
+	s.spared = slices.DeleteFunc(s.actorNames(), func(name string) bool { return slices.Contains(chosen, name) })
+
+	var errs []error
+	for _, name := range chosen {
+		errs = append(errs, suggest.Check("actor", name, s.actorNames()))
+	}
+	return errors.Join(errs...)
 }
 
 func (s *Subject) ignore(names []string) error {

@@ -41,13 +41,13 @@ func (w write) among(requests []history.Request) []history.Request {
 }
 
 // learnWrites takes the writes that every clean run made, in the order of the first, and lists the others.
-func (m *model) learnWrites(clean []*history.History, remedies []string) {
+func (m *model) learnWrites(clean []*history.History, spared []string) {
 	unstable := map[string]bool{}
 
 	for run, h := range clean {
 		sent := applied(h)
 		for i, r := range sent {
-			if slices.Contains(remedies, r.Actor) {
+			if slices.Contains(spared, scenario.ActorOf(r.Actor)) {
 				continue
 			}
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -86,7 +85,7 @@ func (t *trial) stage() scenario.Stage {
 }
 
 func (t *trial) findProcess(name string) (func(apiproxy.Signal), error) {
-	if parent, isChild := strings.CutSuffix(name, scenario.ChildSuffix); isChild {
+	if parent := scenario.ActorOf(name); parent != name {
 		return t.actors[parent].FindChild("")
 	}
 	return t.actors[name].Find()

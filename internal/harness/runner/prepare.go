@@ -44,7 +44,11 @@ func (r *Runner) environment(s *scenario.Scenario) rundir.Environment {
 	env.Kubernetes = info.Version
 	env.Parts = r.parts(s)
 
-	for _, standIn := range info.StandIns {
+	standIns := info.StandIns
+	if s.RunsJobs() {
+		standIns = r.jobStandIns()
+	}
+	for _, standIn := range standIns {
 		name, note, _ := strings.Cut(standIn, ": ")
 		env.Parts = append(env.Parts, rundir.Part{Name: name, Note: note, StandIn: true})
 	}
@@ -58,7 +62,7 @@ func (r *Runner) parts(s *scenario.Scenario) []rundir.Part {
 		for _, actor := range s.ActorsOf(arm) {
 			parts = append(parts, r.part(actor))
 			if actor.HasChild() {
-				parts = append(parts, rundir.Part(r.Programs.Spark().Part(sparksubmit.Submit, nil)))
+				parts = append(parts, rundir.Part(r.programsFor(s).Spark().Part(sparksubmit.Submit, nil)))
 			}
 		}
 	}

@@ -31,6 +31,7 @@ import (
 const (
 	defaultParallel    = 64
 	defaultParallelJVM = 12
+	maxParallelJobs    = 4
 )
 
 // Options configures a Runner. The hooks may be nil, and may be called concurrently.
@@ -68,6 +69,8 @@ type Runner struct {
 	// An arm holds a place in running to its end. It holds one in starting only until its programs are at work, so
 	// arms spend their waits together and their starts, which need the CPUs, apart.
 	running, starting chan struct{}
+	// runningJobs takes the place of running for an arm with a real job, which needs the CPUs for most of its time.
+	runningJobs chan struct{}
 
 	installing sync.Mutex
 	// installed has the systems whose CRDs are in place.
@@ -89,6 +92,7 @@ func New(opts Options) (*Runner, error) {
 		Options:        opts,
 		config:         opts.Cluster.Config(),
 		running:        make(chan struct{}, cmp.Or(opts.Parallel, parallel)),
+		runningJobs:    make(chan struct{}, cmp.Or(opts.Parallel, min(runtime.NumCPU(), maxParallelJobs))),
 		starting:       make(chan struct{}, runtime.NumCPU()+1),
 		installed:      map[string]bool{},
 		namespaceTurns: map[string]chan struct{}{},
@@ -181,7 +185,7 @@ func (r *Runner) launch(ctx context.Context, run *rundir.Run, arms []*armRuns, r
 	for n := 1; n <= repeat; n++ {
 		for _, arm := range arms {
 			if arm.obstacle == nil {
-				arm.obstacle = r.admit(ctx)
+				arm.obstacle = r.admit(ctx, run.Scenario)
 			}
 			if arm.obstacle != nil {
 				continue
@@ -195,15 +199,25 @@ func (r *Runner) launch(ctx context.Context, run *rundir.Run, arms []*armRuns, r
 }
 
 // admit waits for a place among the running arms and one among the starting arms.
-func (r *Runner) admit(ctx context.Context) error {
-	if err := acquire(ctx, r.running); err != nil {
+func (r *Runner) admit(ctx context.Context, s *scenario.Scenario) error {
+	if err := acquire(ctx, r.placesFor(s)); err != nil {
 		return err
 	}
 	if err := acquire(ctx, r.starting); err != nil {
-		<-r.running
+		r.dismiss(s)
 		return err
 	}
 	return nil
+}
+
+// dismiss gives up a place among the running arms.
+func (r *Runner) dismiss(s *scenario.Scenario) { <-r.placesFor(s) }
+
+func (r *Runner) placesFor(s *scenario.Scenario) chan struct{} {
+	if s.RunsJobs() {
+		return r.runningJobs
+	}
+	return r.running
 }
 
 func acquire(ctx context.Context, places chan<- struct{}) error {

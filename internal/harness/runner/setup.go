@@ -22,8 +22,12 @@ func (t *trial) setUp(ctx context.Context, abort func(error)) error {
 		scenario.Node:      "",
 		scenario.Webhook:   "",
 	}
+	if t.scenario.RunsJobs() {
+		t.values[scenario.Image] = t.sparkImage()
+	}
+
 	arm := &actors.Arm{
-		Programs:   t.Programs,
+		Programs:   t.programsFor(t.scenario),
 		Recorder:   t.recorder,
 		Values:     t.values,
 		Users:      map[string]string{},
@@ -136,7 +140,7 @@ func (t *trial) openWebhook(_ context.Context, arm *actors.Arm) (err error) {
 
 func (t *trial) prepareActors(_ context.Context, arm *actors.Arm) error {
 	for name, spec := range t.scenario.ActorsOf(t.Arm) {
-		actor, err := actors.New(arm, name, spec)
+		actor, err := t.newActor(arm, name, spec)
 		if err != nil {
 			return err
 		}
@@ -144,4 +148,11 @@ func (t *trial) prepareActors(_ context.Context, arm *actors.Arm) error {
 		t.actors[name] = actor
 	}
 	return nil
+}
+
+func (t *trial) newActor(arm *actors.Arm, name string, spec scenario.Actor) (actor, error) {
+	if spec.Traits().InPods {
+		return t.newDriver(arm, name), nil
+	}
+	return actors.New(arm, name, spec)
 }

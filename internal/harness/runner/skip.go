@@ -58,7 +58,7 @@ func (r *Runner) armSkip(s *scenario.Scenario, arm string) error {
 			return skip(err.Error())
 		}
 	}
-	return nil
+	return r.jobSkip(s, arm)
 }
 
 func (r *Runner) excluded(only *scenario.Only) error {

@@ -28,6 +28,19 @@ const (
 	healthTimeout = 10 * time.Second
 )
 
+// actor is a process that the harness starts, or the drivers that a kubelet does.
+type actor interface {
+	Start(context.Context) error
+	// Find and FindChild return the way to signal the actor, and its spark-submit or its executor.
+	Find() (func(apiproxy.Signal), error)
+	FindChild(instance string) (func(apiproxy.Signal), error)
+	Running() bool
+	// Loading reports whether it is sure to make a request, and has yet to.
+	Loading() bool
+	Log() string
+	Close() error
+}
+
 // trial is one run of one arm.
 type trial struct {
 	*Runner
@@ -41,7 +54,7 @@ type trial struct {
 	stalls    *stallDetector
 	watcher   *watch.Watcher
 	proxy     *apiproxy.Proxy
-	actors    map[string]*actors.Actor
+	actors    map[string]actor
 	cleanups  cleanup.Stack
 
 	// inForce holds the faults that have been injected and not released.
@@ -58,11 +71,11 @@ func (r *Runner) runTrial(ctx context.Context, id TrialID) rundir.Trial {
 		Runner:   r,
 		TrialID:  id,
 		scenario: id.Run.Scenario,
-		actors:   map[string]*actors.Actor{},
+		actors:   map[string]actor{},
 		inForce:  map[string]scenario.Effect{},
 		started:  sync.OnceFunc(func() { <-r.starting }),
 	}
-	defer func() { <-r.running }()
+	defer r.dismiss(t.scenario)
 	defer t.cleanUp()
 	defer t.started()
 

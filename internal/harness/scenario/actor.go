@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/internal/systems"
@@ -38,6 +39,15 @@ type Builtin string
 
 // ChildSuffix turns an actor's name into that of its spark-submit child.
 const ChildSuffix = "/spark-submit"
+
+// ExecutorSuffix turns the name of a driver into that of one of its executors, which a fault can signal.
+const ExecutorSuffix = "/executor"
+
+// ActorOf returns the actor that a name belongs to, which may be that of its spark-submit or its executor.
+func ActorOf(name string) string {
+	actor, _, _ := strings.Cut(name, "/")
+	return actor
+}
 
 // Traits returns what the table of systems says of the actor's builtin. A command has none.
 func (a Actor) Traits() systems.Builtin {

@@ -106,7 +106,7 @@ func (c Checker) path(key string) string {
 // Add takes each line of err, which may be nil, as a mistake.
 func (c Checker) Add(key string, err error) { c.validator.add(c.path(key), err) }
 
-// Actor checks that a name, unless it is empty, is an actor's or its spark-submit's.
+// Actor checks that a name, unless it is empty, is that of an actor, of its spark-submit or of its executor.
 func (c Checker) Actor(key, name string) {
-	c.validator.optional(c.path(key), name, "actor", c.validator.senders())
+	c.validator.optional(c.path(key), name, "actor", c.validator.targets())
 }

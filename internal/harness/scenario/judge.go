@@ -32,6 +32,7 @@ func (s *Scenario) Options(arm string) verify.Options {
 		Recovers:     s.Recovers,
 		Ignore:       s.Ignore,
 		JobLabel:     s.JobLabel,
+		RealJobs:     s.RunsJobs(),
 		Expectations: map[string]func(*history.History) error{},
 	}
 	for name, slo := range s.SLOs {

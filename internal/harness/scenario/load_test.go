@@ -139,6 +139,24 @@ func TestRefusesWhatCouldNeverMeanWhatItSays(t *testing.T) {
 	mustParse(t, await(`{kind: ClusterRole, name: "{{namespace}}-*"}`))
 }
 
+func TestARealJobHasOneDriverInEachArm(t *testing.T) {
+	const text = `{formatVersion: 1, name: s, slo: 1s, actors: {d: {builtin: driver}, j: {builtin: job}},
+		faults: {k: {kill: d/executor}}, steps: [{start: d}, {start: j}, {inject: k}], arms: {a: {use: [d, j, k]}}}`
+	g := NewWithT(t)
+	g.Expect(mustParse(t, text).Options("a").RealJobs).To(BeTrue())
+	g.Expect(mustParse(t, small).Options("fault").RealJobs).To(BeFalse())
+
+	for want, change := range map[string][2]string{
+		"a real job needs the actor": {"[d, j, k]", "[j]"},
+		"it takes no other key":      {"builtin: driver", "builtin: driver, args: [x]"},
+		"one such actor stands for":  {"builtin: job", "builtin: driver"},
+		`unknown actor "j/executor"`: {"d/executor", "j/executor"},
+	} {
+		_, err := Parse("s.yaml", []byte(strings.Replace(text, change[0], change[1], 1)))
+		g.Expect(err).To(MatchError(ContainSubstring(want)))
+	}
+}
+
 func TestAnArgumentThatLooksLikeNullKeepsItsText(t *testing.T) {
 	s := mustParse(t, strings.Replace(small, "[--conf, 1.10]", "[null, ~]", 1))
 	NewWithT(t).Expect(s.Actors["t"].Args).To(Equal([]string{"null", "~"}))
@@ -152,7 +170,9 @@ func TestTheCatalogueIsValid(t *testing.T) {
 	for i, s := range all {
 		g.Expect(s.Name).To(Equal(Names()[i]))
 		g.Expect(s.Summary).NotTo(BeEmpty(), s.Name)
-		g.Expect(s.Upstream).NotTo(BeEmpty(), s.Name)
+		if !s.RunsJobs() { // What those show has no report upstream.
+			g.Expect(s.Upstream).NotTo(BeEmpty(), s.Name)
+		}
 		g.Expect(s.Arms).To(HaveKey(ControlArm), s.Name)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 	"github.com/sparkgap/sparkgap/internal/kube"
 	"github.com/sparkgap/sparkgap/internal/systems"
+	"github.com/sparkgap/sparkgap/internal/systems/sparkjob"
 )
 
 // Systems returns the names of the systems whose programs or CRDs any of the scenarios needs.
@@ -59,6 +60,16 @@ func (s *Scenario) Groups() []string {
 func (s *Scenario) HasWebhook() bool {
 	for _, actor := range s.Actors {
 		if actor.Traits().Webhook {
+			return true
+		}
+	}
+	return false
+}
+
+// RunsJobs reports whether the scenario's Spark jobs really run.
+func (s *Scenario) RunsJobs() bool {
+	for _, actor := range s.Actors {
+		if actor.Traits().System.Name == sparkjob.System.Name {
 			return true
 		}
 	}

@@ -3,7 +3,6 @@ package scenario
 import (
 	"cmp"
 	"iter"
-	"strings"
 )
 
 // Step does one thing. An arm passes over a step that names an actor or a fault that the arm does not use.
@@ -69,7 +68,7 @@ func (s Step) within(arm Arm) bool {
 	}
 
 	for _, name := range names {
-		if name != "" && !arm.Uses(strings.TrimSuffix(name, ChildSuffix)) {
+		if name != "" && !arm.Uses(ActorOf(name)) {
 			return false
 		}
 	}

@@ -3,8 +3,8 @@ package scenario
 import (
 	"encoding/json"
 	"path/filepath"
+	"reflect"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -92,6 +92,14 @@ func (v validator) actor(at, name string, a Actor) {
 		v.rule(at+".setup", a.Setup == nil, "setup goes only with command")
 	} else {
 		v.rule(at+".args", a.Args == nil, "args goes only with builtin: put these in command")
+	}
+
+	if a.Traits().InPods {
+		v.rule(at, reflect.DeepEqual(a, Actor{Builtin: a.Builtin}),
+			"a kubelet starts this actor, so it takes no other key: give the settings to whatever submits the job")
+		for other, spec := range v.Actors {
+			v.rule(at, other >= name || !spec.Traits().InPods, "one such actor stands for all the drivers of an arm: remove this one")
+		}
 	}
 
 	v.add(at+".role", suggest.Check("role", a.EffectiveRole(), []history.Role{history.Subject, history.Remedy}))
@@ -218,6 +226,11 @@ func (v validator) arm(at, name string, arm Arm) {
 			"ignore switches this invariant off: remove it here or there")
 	}
 
+	if v.RunsJobs() {
+		hasDriver := slices.ContainsFunc(arm.Use, func(used string) bool { return v.Actors[used].Traits().InPods })
+		v.rule(at+".use", hasDriver, "a real job needs the actor {builtin: driver}: start it first, and use it in each arm")
+	}
+
 	v.each(at+".use", arm.Use, "actor or fault", v.usable())
 	for i, used := range arm.Use {
 		v.use(join(at+".use", i+1), used, arm)
@@ -236,7 +249,7 @@ func (v validator) use(at, used string, arm Arm) {
 		return
 	}
 	for _, target := range fault.Needs().Actors {
-		actor := strings.TrimSuffix(target, ChildSuffix)
+		actor := ActorOf(target)
 		if _, exists := v.Actors[actor]; exists && !arm.Uses(actor) {
 			v.addf(at, "the fault %s acts on %s: use that too", used, actor)
 		}

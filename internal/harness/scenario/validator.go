@@ -124,3 +124,14 @@ func (v validator) senders() []string {
 	}
 	return names
 }
+
+// targets lists what a fault can signal.
+func (v validator) targets() []string {
+	names := v.senders()
+	for _, name := range keys(v.Actors) {
+		if v.Actors[name].Traits().InPods {
+			names = append(names, name+ExecutorSuffix)
+		}
+	}
+	return names
+}

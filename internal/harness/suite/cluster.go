@@ -42,6 +42,8 @@ type ClusterNeeds struct {
 	// Arms counts the runs of arms, and FaultNodes those of them that need a node of their own.
 	Arms, FaultNodes int
 	Keep             bool
+	// SparkHome is the Spark with which a local cluster runs real jobs, if there are any.
+	SparkHome string
 	// Out is where the cluster's logs may go.
 	Out string
 }
@@ -75,6 +77,8 @@ func (c ClusterChoice) startLocal(ctx context.Context, needs ClusterNeeds, say f
 		BinDir:   c.BinDir,
 		Nodes:    min(maxLocalNodes, 1+needs.Arms/armsPerLocalNode),
 		Progress: say,
+
+		SparkHome: needs.SparkHome,
 	})
 }
 

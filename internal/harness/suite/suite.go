@@ -69,7 +69,9 @@ func (s *Suite) Run(ctx context.Context) error {
 		return s.giveUp(fetchErr)
 	}
 
-	cluster, err := s.Cluster.Start(ctx, s.Needs(), s.Say)
+	needs := s.Needs()
+	needs.SparkHome = programs.Jobs().Spark.Home
+	cluster, err := s.Cluster.Start(ctx, needs, s.Say)
 	if err != nil {
 		return s.giveUp(err)
 	}

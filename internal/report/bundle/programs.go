@@ -63,6 +63,9 @@ func risksOf(s *scenario.Scenario) []risk {
 		}
 	}
 
+	if s.RunsJobs() && patchesObjects(s) {
+		add("the scenario", []string{"patches objects where containers really run"})
+	}
 	if s.Namespace != "" {
 		add("the scenario", []string{fmt.Sprintf("chooses the namespace %q", s.Namespace)})
 	}
@@ -74,8 +77,23 @@ func risksOf(s *scenario.Scenario) []risk {
 	}
 	for i, step := range s.Steps {
 		add(fmt.Sprint("step ", i+1), stepRisks(step))
+		if s.RunsJobs() && step.Apply != nil {
+			add(fmt.Sprint("step ", i+1), []string{fmt.Sprintf("applies, where containers really run, %s", step.Apply)})
+		}
 	}
 	return all
+}
+
+// patchesObjects matters because data that is inert elsewhere, such as a ConfigMap's, can be a real job's code.
+func patchesObjects(s *scenario.Scenario) bool {
+	for _, fault := range s.Faults {
+		if contained, ok := fault.(scenario.Contained); ok {
+			if patch, _ := contained.Changes(); patch != nil {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(s.Steps, func(step scenario.Step) bool { return step.Patch != nil })
 }
 
 // faultRisks takes a kind of fault for a risk unless it says that it is none.

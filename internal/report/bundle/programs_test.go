@@ -79,6 +79,20 @@ func TestAnUnknownKindOfFaultAndANamedNamespaceNeedConsent(t *testing.T) {
 	))
 }
 
+func TestWhereContainersReallyRunEveryChangeNeedsConsent(t *testing.T) {
+	g := NewWithT(t)
+	const (
+		code  = "{apply: {apiVersion: v1, kind: Secret, metadata: {name: sparkgap-job}, stringData: {a: b}}}"
+		patch = "{patch: {kind: Secret, merge: {stringData: {a: b}}}}"
+	)
+
+	g.Expect(needs(g, "{builtin: driver}", "")).To(BeEmpty())
+	for _, step := range []string{code, patch} {
+		g.Expect(needs(g, "", step)).To(BeEmpty())
+		g.Expect(needs(g, "{builtin: driver}", step)).To(ConsistOf(ContainSubstring("containers really run")))
+	}
+}
+
 func TestWhatNeedsNone(t *testing.T) {
 	for _, c := range []struct{ actor, step string }{
 		{actor: `{builtin: fakesubmit, args: [--order=create, --read-back, --conf, spark.kubernetes.driverEnv.SPARKGAP_RUN_FOR=7s]}`},

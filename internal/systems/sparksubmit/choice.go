@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +11,9 @@ import (
 	"github.com/sparkgap/sparkgap/internal/host/java"
 	"github.com/sparkgap/sparkgap/internal/systems/system"
 )
+
+// DefaultRelease is for what needs the real Spark when none was chosen.
+const DefaultRelease = "3.5.3"
 
 // Choice is the Spark that the user asked for. The zero value is fakesubmit.
 type Choice struct {
@@ -22,9 +24,20 @@ type Choice struct {
 func (c *Choice) Bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&c.version, "spark", "",
-		"use the real spark-submit of this `version`, fetched once, in place of fakesubmit")
-	flags.StringVar(&c.home, "spark-home", "", "use the real spark-submit in this `directory`")
+		"use the real Spark of this `version`, fetched once (default: fakesubmit, and "+DefaultRelease+" for real jobs)")
+	flags.StringVar(&c.home, "spark-home", "", "use the real Spark in this `directory`")
 	system.Complete(cmd, "spark", fetch.SparkReleases.Known)
+}
+
+// IsReal reports whether a real Spark was chosen.
+func (c *Choice) IsReal() bool { return *c != Choice{} }
+
+// OrDefault returns the choice with DefaultRelease in the place of fakesubmit.
+func (c *Choice) OrDefault() *Choice {
+	if c.IsReal() {
+		return c
+	}
+	return &Choice{version: DefaultRelease}
 }
 
 // Check implements system.Choice.
@@ -63,19 +76,11 @@ func (c *Choice) Fetch(ctx context.Context, cache *fetch.Cache) (system.Program,
 		return program, nil
 	}
 
-	if _, err := java.Find(ctx, "Spark "+program.Version, oldestJava(program.Version)); err != nil {
+	if _, err := java.FindForSpark(ctx, program.Version); err != nil {
 		return nil, err
 	}
 	if program.Home == "" {
 		program.Home, err = cache.Spark(ctx, program.Version)
 	}
 	return program, err
-}
-
-// oldestJava returns the oldest Java that a release of Spark runs on.
-func oldestJava(version string) int {
-	if strings.HasPrefix(version, "4.") {
-		return 17
-	}
-	return 8
 }

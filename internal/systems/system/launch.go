@@ -22,6 +22,8 @@ type Actor struct {
 	Master, Kubeconfig string
 	// Scratch is the actor's working directory. It is private, and outlasts restarts.
 	Scratch string
+	// Dir is the scenario file's directory, at which the paths in Args start.
+	Dir string
 	// SparkHome is the actor's $SPARK_HOME, if its builtin has SparkSubmit.
 	SparkHome string
 	// Expand fills in the placeholders in the settings that the user gave with the program's own flags.

@@ -37,6 +37,8 @@ type Builtin struct {
 	Ready Readiness
 	// SparkSubmit gives the actor a $SPARK_HOME whose spark-submit is an actor of its own.
 	SparkSubmit bool
+	// InPods says that a kubelet starts the actor, as the driver of a real job, and that it has no Launch.
+	InPods bool
 	// Webhook says that the API server calls the actor, at the address that {{webhook}} stands for.
 	Webhook bool
 	// HarmlessSwitches are flags without a value, and HarmlessOptions flags with a plain word as their value, that
