@@ -41,3 +41,24 @@ jobs:
           name: ${{ matrix.name }}
           path: sparkgap-runs
           retention-days: 14
+
+  airflow:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+        with: {persist-credentials: false}
+      - uses: ./.github/actions/setup
+        with:
+          cache: airflow
+      - uses: actions/setup-python@v6
+        with: {python-version: "3.11"}
+      - run: pip install -r examples/airflow/requirements.txt
+      - run: make build
+      - run: bin/sparkgap run --out sparkgap-runs examples/airflow/*.yaml
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v7
+        with:
+          name: airflow
+          path: sparkgap-runs
+          retention-days: 14
