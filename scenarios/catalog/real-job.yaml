@@ -17,7 +17,7 @@ steps:
   - await: {actor: driver, log: in stage 1.0}
     with: executor-killed
   - inject: executor-killed
-  - await: {exited: driver}
+  - await: {kind: Pod, name: "*-driver", cel: "self.status.phase in ['Succeeded', 'Failed']"}
 arms:
   control:
     use: [driver, submitter]

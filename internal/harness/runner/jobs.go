@@ -28,6 +28,13 @@ func (r *Runner) jobSkip(s *scenario.Scenario, arm string) error {
 			return skip("its fault acts on a driver or an executor, which sparkgap can reach only with --cluster local")
 		}
 	}
+
+	for _, step := range s.StepsOf(arm) {
+		c := step.Await
+		if c != nil && (inPods(c.Exited) || inPods(c.Actor) || c.Request != nil && inPods(c.Request.Actor)) {
+			return skip("it awaits the exit, the log or a request of a driver, which sparkgap sees only with --cluster local")
+		}
+	}
 	return nil
 }
 
