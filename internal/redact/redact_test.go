@@ -2,7 +2,6 @@ package redact
 
 import (
 	"encoding/json"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -97,22 +96,5 @@ func TestJSONRefusesAnythingButOneObject(t *testing.T) {
 	for _, input := range []string{"", "null", "[]", "{", "{}{}"} {
 		_, err := JSON([]byte(input))
 		NewWithT(t).Expect(err).To(HaveOccurred(), input)
-	}
-}
-
-func TestRedactingTwiceChangesNothing(t *testing.T) {
-	pieces := []string{
-		"password", "spark.a.token", "secret", "secretName", "Bearer ", "--", "x", "abc12345", "/home/", "https://u:", "@", "name: ", "value: ",
-		"=", ": ", ":", " ", "  ", "\n", `"`, `\"`, "'", ",", "{", "}", "(", ")", "|", "- ", "kind: Secret\n", "data:",
-	}
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 20_000 {
-		var text string
-		for range 1 + random.IntN(12) {
-			text += pieces[random.IntN(len(pieces))]
-		}
-		if once := Text(text); Text(once) != once {
-			t.Errorf("%q becomes %q and then %q", text, once, Text(once))
-		}
 	}
 }

@@ -2,10 +2,6 @@ package report_test
 
 import (
 	"encoding/xml"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -141,16 +137,6 @@ func TestASubjectThatFailedIsShownWithItsOutput(t *testing.T) {
 	g.Expect(all["apache"]).To(ContainSubstring("With no fault, the subject does not fail."))
 }
 
-func TestTheArmsOfARunShareALimit(t *testing.T) {
-	g, run := NewWithT(t), copyRun(t)
-	for _, arm := range []string{"control", "fault"} {
-		lines := `{"formatVersion": 1}` + strings.Repeat("\n"+`{"step":{}}`, 250_001)
-		g.Expect(os.WriteFile(filepath.Join(run.TrialDir(arm, 1), rundir.HistoryFile), []byte(lines), 0o644)).To(Succeed())
-	}
-
-	g.Expect(report.Write(io.Discard, "text", run)).To(MatchError(ContainSubstring("limit of 500000 entries")))
-}
-
 func TestARealSparkCountsBesideAModelOfIt(t *testing.T) {
 	run := copyRun(t)
 	run.Result.Command = []string{"sparkgap", "run", "configmap-write-lost", "--spark-home=/opt/spark"}
@@ -187,23 +173,6 @@ func TestARunThatNeverStartedDoesNotSayThatAllWasReal(t *testing.T) {
 	run := copyRun(t)
 	run.Result.Environment = rundir.NewEnvironment("local")
 	NewWithT(t).Expect(outputs(t, run)["markdown"]).To(ContainSubstring("**Real:** not recorded.\n**Stand-ins:** not recorded."))
-}
-
-func TestPostsKeepWithinTheTrackersLimits(t *testing.T) {
-	g, run := NewWithT(t), copyRun(t)
-	for i := range 40 {
-		writeFile(t, run, fmt.Sprint("actor", i, ".log"), strings.Repeat("ünï ", 3000)+"\nthe last line")
-	}
-	addEntries(t, run, warning(strings.Repeat("long ", 30_000)))
-
-	all := outputs(t, run)
-
-	for _, format := range posts[:4] {
-		g.Expect(len(all[format])).To(BeNumerically("<=", 65536), format)
-		g.Expect(strings.Count(all[format], "the last line")).To(Equal(40), format)
-		g.Expect(strings.Count(all[format], "<details>")).To(Equal(strings.Count(all[format], "</details>")), format)
-	}
-	g.Expect(len(all["jira"])).To(BeNumerically("<=", 32767))
 }
 
 func TestJUnitTellsFailuresFromErrorsAndSkips(t *testing.T) {

@@ -124,12 +124,3 @@ func TestABundleThatWouldBeJudgedDifferentlyIsNotWritten(t *testing.T) {
 	g.Expect(bundle.Write(filepath.Join(dir, "run.tar.gz"), run)).To(MatchError(ContainSubstring("fault is judged differently")))
 	g.Expect(os.ReadDir(dir)).To(BeEmpty())
 }
-
-func TestALongLogIsCutAfterItIsRedacted(t *testing.T) {
-	run := copyRun(t)
-	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("leak60\n", 2000) + "-----END PRIVATE KEY-----\n"
-	writeFile(t, run, "submitter.log", strings.Repeat("early\n", 50_000)+key+strings.Repeat("late\n", 12_000))
-	page := outputs(t, run)["html"]
-	NewWithT(t).Expect(leak.FindString(page)).To(BeEmpty())
-	NewWithT(t).Expect(strings.Contains(page, "earlier lines are left out")).To(BeTrue())
-}

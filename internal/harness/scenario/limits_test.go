@@ -1,3 +1,7 @@
+//go:build !unit
+
+// These tests take inputs that are too large for the race detector.
+
 package scenario
 
 import (
