@@ -19,7 +19,21 @@ import (
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
-const hostsFile = "hosts"
+const (
+	hostsFile   = "hosts"
+	loggingFile = "log4j2.properties"
+)
+
+// logging leaves out the line for each REST request, which at ten polls a second would bury all else.
+const logging = `appender.out.type = Console
+appender.out.name = out
+appender.out.layout.type = PatternLayout
+appender.out.layout.pattern = %d %p %c{1}: %m%n
+rootLogger.level = info
+rootLogger.appenderRef.out.ref = out
+logger.requests.name = org.apache.kyuubi.server.http.authentication.AuthenticationAuditLogger
+logger.requests.level = warn
+`
 
 // openedPackages are those of the JDK that the server's own start script opens to reflection.
 var openedPackages = []string{
@@ -105,6 +119,9 @@ func (s *server) Launch(actor system.Actor) (system.Launch, error) {
 	if err := writeHosts(actor.Scratch); err != nil {
 		return system.Launch{}, err
 	}
+	if err := os.WriteFile(filepath.Join(actor.Scratch, loggingFile), []byte(logging), 0o600); err != nil {
+		return system.Launch{}, err
+	}
 
 	port, reservation, err := reservePort()
 	if err != nil {
@@ -148,6 +165,7 @@ func (s *server) command(conf settings, scratch string) []string {
 		"-Djava.io.tmpdir=" + scratch,
 		"-Djava.net.preferIPv4Stack=true",
 		"-Djdk.net.hosts.file=" + filepath.Join(scratch, hostsFile),
+		"-Dlog4j2.configurationFile=" + filepath.Join(scratch, loggingFile),
 	})
 	for _, name := range openedPackages {
 		command = append(command, "--add-opens=java.base/"+name+"=ALL-UNNAMED")
