@@ -32,7 +32,7 @@ steps:
           spark.driver.memory: 128m
           spark.driver.memoryOverhead: 32m
         applicationTolerations:
-          restartConfig: {restartPolicy: OnFailure, maxRestartAttempts: 1, restartBackoffMillis: 1000}
+          restartConfig: {restartPolicy: OnFailure, maxRestartAttempts: 1, restartBackoffMillis: 3000}
           applicationTimeoutConfig: {forceTerminationGracePeriodMillis: 0}
   - await: {kind: SparkApplication, cel: self.status.currentState.currentStateSummary == 'RunningHealthy'}
   - inject: finalizer

@@ -38,14 +38,12 @@ steps:
           spark.kubernetes.driver.request.cores: 10m
           spark.driver.memory: 128m
           spark.driver.memoryOverhead: 32m
-          spark.kubernetes.driverEnv.SPARKGAP_RUN_FOR: 1s
         applicationTolerations:
           applicationTimeoutConfig: {driverStartTimeoutMillis: 0}
         driverSpec:
           podTemplateSpec:
             spec: {nodeName: "{{node}}"}
-  - await: {kind: Pod, cel: self.status.reason == 'Evicted'}
-    with: full-disk
+  - await: {kind: Pod, cel: self.status.phase == 'Running' || self.status.reason == 'Evicted'}
   # The retry may go to any node. That must be in the spec before the observer ends the first attempt.
   - await: &requested {kind: SparkApplication, cel: self.status.currentState.currentStateSummary == 'DriverRequested'}
     with: retrying-operator
@@ -54,11 +52,19 @@ steps:
       merge:
         spec:
           applicationTolerations:
-            restartConfig: {restartPolicy: OnFailure, maxRestartAttempts: 1, restartBackoffMillis: 1000}
+            restartConfig: {restartPolicy: OnFailure, maxRestartAttempts: 1, restartBackoffMillis: 3000}
           driverSpec: {podTemplateSpec: {spec: {nodeName: null}}}
     with: retrying-operator
   - start: observer
     with: retrying-operator
+  # A driver ends only once the operator has seen it run: the real one can miss an earlier end for two minutes.
+  - await: &seen
+      kind: SparkApplication
+      cel: self.status.currentState.currentStateSummary in ['RunningHealthy', 'ResourceReleased']
+    with: retrying-operator
+  - await: *seen
+    atMost: 10s
+  - finish: pi-*-driver
 arms:
   control:
     use: [operator]

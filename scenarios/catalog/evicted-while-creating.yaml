@@ -28,7 +28,6 @@ steps:
           spark.kubernetes.driver.request.cores: 10m
           spark.driver.memory: 128m
           spark.driver.memoryOverhead: 32m
-          spark.kubernetes.driverEnv.SPARKGAP_RUN_FOR: 1s
         driverSpec:
           podTemplateSpec:
             spec:
@@ -46,6 +45,11 @@ steps:
       cel: self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'DriverEvicted')
     with: full-disk
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}
+  # A driver ends only once the operator has seen it run: the real one can miss an earlier end for two minutes.
+  - await:
+      kind: SparkApplication
+      cel: self.status.currentState.currentStateSummary in ['RunningHealthy', 'ResourceReleased']
+  - finish: pi-0-driver
 arms:
   control:
     use: [operator]

@@ -36,7 +36,6 @@ steps:
           spark.kubernetes.driver.request.cores: 10m
           spark.driver.memory: 128m
           spark.driver.memoryOverhead: 32m
-          spark.kubernetes.driverEnv.SPARKGAP_RUN_FOR: 1s
         applicationTolerations:
           # The finalizer holds the driver, so the operator's clean-up would wait five minutes for it to go.
           applicationTimeoutConfig: {driverStartTimeoutMillis: 0, forceTerminationGracePeriodMillis: 0}
@@ -46,8 +45,15 @@ steps:
             spec: {nodeName: "{{node}}"}
   - await: {kind: Pod}
   - inject: node-goes
-  - await: {kind: Pod, cel: "self.status.conditions.exists(c, c.reason == 'DeletionByPodGC')"}
-    with: node-goes
+  - await:
+      kind: Pod
+      cel: self.status.phase == 'Running' || self.status.conditions.exists(c, c.reason == 'DeletionByPodGC')
+  # A driver ends only once the operator has seen it run: the real one can miss an earlier end for two minutes.
+  - await:
+      kind: SparkApplication
+      cel: self.status.currentState.currentStateSummary in ['RunningHealthy', 'ResourceReleased']
+    atMost: 10s
+  - finish: pi-0-driver
 arms:
   control:
     use: [operator]
