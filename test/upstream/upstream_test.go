@@ -75,7 +75,7 @@ func (s subject) test(t *testing.T) {
 
 	out := filepath.Join(cmp.Or(os.Getenv("OUT"), t.TempDir()), s.name)
 	repeat := cmp.Or(os.Getenv("REPEAT"), "5")
-	args := slices.Concat([]string{"run", "--out", out, "--repeat", repeat}, s.flags, names)
+	args := slices.Concat([]string{"run", "--out", out, "--repeat", repeat}, s.flags, strings.Fields(os.Getenv("ARGS")), names)
 	output, runErr := exec.Command(testenv.Binary(t), args...).CombinedOutput()
 
 	_, summary, _ := strings.Cut(string(output), "\n\n")
