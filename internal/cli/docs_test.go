@@ -178,7 +178,7 @@ func catalogPage(g *WithT) string {
 			links = append(links, fmt.Sprintf("[%s](%s)", upstreamTitle(url), url))
 		}
 		fmt.Fprintf(&sections, "\n## %s\n\n%s\n\n", s.Name, markdownText(strings.TrimSpace(s.Summary+" "+s.Notes)))
-		if s.Only != nil {
+		if s.Only != nil && len(s.Only.Clusters) > 0 {
 			fmt.Fprintf(&sections, "It needs `--cluster %s`: %s.\n\n", strings.Join(s.Only.Clusters, "` or `"), markdownText(s.Only.Because))
 		}
 		sections.WriteString("| Arm | Uses | Violates |\n|---|---|---|\n")
@@ -197,8 +197,8 @@ func catalogPage(g *WithT) string {
 	return `# The catalogue
 
 An arm in **bold** is expected to violate an [invariant](scenarios.md#invariants), so a known bug passes while it
-reproduces. The Apache operator and Kyuubi are [models](models.md), and spark-submit is [fakesubmit](fakesubmit.md)
-` + "unless you pass `--spark`." + ` The Kubeflow operator is the real one.
+reproduces. The Kubeflow operator is the real one. The Apache operator and Kyuubi are [models](models.md), and
+spark-submit is [fakesubmit](fakesubmit.md), unless you ask for [the real programs](real-programs.md).
 
 | What happens | Upstream | Command | Arms |
 |---|---|---|---|

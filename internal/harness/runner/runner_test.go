@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sparkgap/sparkgap/clusters"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
@@ -59,18 +60,18 @@ func TestABrokenClusterEndsTheRunWithItsCause(t *testing.T) {
 	<-ctx.Done()
 
 	g.Expect(r.Broken()).To(MatchError("the cluster broke: the kubelet died"))
-	g.Expect(r.admit(ctx)).To(MatchError(r.Broken()), "no more arms start, though there is room")
+	g.Expect(r.admit(ctx, &scenario.Scenario{})).To(MatchError(r.Broken()), "no more arms start, though there is room")
 }
 
 func TestAnArmThatIsNotAdmittedHoldsNoPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewWithT(t)
 		r := &Runner{running: make(chan struct{}, 2), starting: make(chan struct{}, 1)}
-		g.Expect(r.admit(t.Context())).To(Succeed())
+		g.Expect(r.admit(t.Context(), &scenario.Scenario{})).To(Succeed())
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		g.Expect(r.admit(ctx)).To(MatchError(context.DeadlineExceeded))
+		g.Expect(r.admit(ctx, &scenario.Scenario{})).To(MatchError(context.DeadlineExceeded))
 		g.Expect(r.running).To(HaveLen(1))
 	})
 }

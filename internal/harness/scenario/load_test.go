@@ -170,9 +170,8 @@ func TestTheCatalogueIsValid(t *testing.T) {
 	for i, s := range all {
 		g.Expect(s.Name).To(Equal(Names()[i]))
 		g.Expect(s.Summary).NotTo(BeEmpty(), s.Name)
-		if !s.RunsJobs() { // What those show has no report upstream.
-			g.Expect(s.Upstream).NotTo(BeEmpty(), s.Name)
-		}
+		explained := len(s.Upstream) > 0 || s.Notes != ""
+		g.Expect(explained).To(BeTrue(), "%s needs its upstream report or, where none is known, notes", s.Name)
 		g.Expect(s.Arms).To(HaveKey(ControlArm), s.Name)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
@@ -40,7 +41,7 @@ func RunsPrograms(s *scenario.Scenario) []string {
 // risk is something that is not known to be harmless. What says all there is to it, so that two can be compared.
 type risk struct{ where, what string }
 
-func catalogueRisks() map[string]bool {
+var catalogueRisks = sync.OnceValue(func() map[string]bool {
 	shipped := map[string]bool{}
 	for _, name := range scenario.Names() {
 		s, err := scenario.Load(name)
@@ -53,7 +54,7 @@ func catalogueRisks() map[string]bool {
 		}
 	}
 	return shipped
-}
+})
 
 func risksOf(s *scenario.Scenario) []risk {
 	var all []risk

@@ -29,7 +29,6 @@ func pod(spec string) string {
 func TestWhatNeedsConsent(t *testing.T) {
 	for _, c := range []struct{ actor, step, names string }{
 		{actor: `{command: [sh, -c, "echo \e[2J"]}`, names: `actor a runs ["sh" "-c" "echo \x1b[2J"]`},
-		{actor: `{command: [launch], setup: [migrate, now]}`, names: `actor a runs ["migrate" "now"]`},
 		{actor: `{builtin: submit, env: {LD_PRELOAD: x.so}}`, names: "LD_PRELOAD"},
 		{actor: `{builtin: submit, env: {JAVA_TOOL_OPTIONS: -javaagent:x}}`, names: "JAVA_TOOL_OPTIONS"},
 		{actor: `{builtin: submit, env: {HADOOP_CONF_DIR: /etc}}`, names: "HADOOP_CONF_DIR"},
@@ -62,6 +61,12 @@ func TestWhatNeedsConsent(t *testing.T) {
 		g := NewWithT(t)
 		g.Expect(needs(g, c.actor, c.step)).To(ConsistOf(ContainSubstring(c.names)), c.actor+c.step)
 	}
+}
+
+func TestASetUpCommandNeedsConsentToo(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(needs(g, `{command: [launch], setup: [migrate, now]}`, "")).To(
+		ConsistOf(`actor a runs ["migrate" "now"]`, `actor a runs ["launch"]`))
 }
 
 // unknownFault does not say that it is contained.
