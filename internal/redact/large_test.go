@@ -7,8 +7,6 @@ package redact
 import (
 	"math/rand/v2"
 	"testing"
-
-	. "github.com/onsi/gomega"
 )
 
 func TestRedactingTwiceChangesNothing(t *testing.T) {
