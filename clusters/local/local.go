@@ -50,11 +50,13 @@ type Options struct {
 type Cluster struct {
 	binDir, dir string
 	version     string
-	config      *rest.Config
-	client      kubernetes.Interface
-	etcd        *etcd
-	apiServer   *component
-	cleanups    cleanup.Stack
+	// kubeletGates are flags for every kubelet.
+	kubeletGates []string
+	config       *rest.Config
+	client       kubernetes.Interface
+	etcd         *etcd
+	apiServer    *component
+	cleanups     cleanup.Stack
 
 	// spark is nil, and sparkHome empty, unless Spark's containers really run.
 	sparkHome string
@@ -81,12 +83,16 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	gates, err := kubeletGates(ctx, binDir)
+	if err != nil {
+		return nil, err
+	}
 	dir, remove, err := proc.TempDir("sparkgap-cluster-")
 	if err != nil {
 		return nil, err
 	}
 
-	c := &Cluster{binDir: binDir, dir: dir, sparkHome: opts.SparkHome, serving: make(chan struct{})}
+	c := &Cluster{binDir: binDir, dir: dir, kubeletGates: gates, sparkHome: opts.SparkHome, serving: make(chan struct{})}
 	c.alive, c.end = context.WithCancelCause(context.Background())
 	c.cleanups.Push(remove)
 

@@ -147,6 +147,7 @@ func (n *node) launchKubelet(log string) (*proc.Process, error) {
 		"--config=/run/node/kubelet.yaml", "--kubeconfig=/run/node/kubeconfig",
 		"--hostname-override=" + n.name, "--cloud-provider=external",
 	}
+	argv = append(argv, n.cluster.kubeletGates...)
 	cmd := n.cluster.isolate(append(argv, n.serverFlags...))
 	cmd.Dir = n.dir
 	cmd.Env = append(cmd.Env, "NODE_DISK="+n.diskSize())
