@@ -13,9 +13,10 @@ import (
 // kubeletGates returns the flags that depend on the version of the kubelet in binDir.
 func kubeletGates(ctx context.Context, binDir string) ([]string, error) {
 	kubelet := filepath.Join(binDir, "kubelet")
-	output, err := exec.CommandContext(ctx, kubelet, "--version").Output()
+	output, err := exec.CommandContext(ctx, kubelet, "--version").CombinedOutput()
 	if err != nil {
-		return nil, fmt.Errorf("%s --version: %w. 'sparkgap doctor' may say why", kubelet, err)
+		return nil, fmt.Errorf("%s --version ended with %w. 'sparkgap doctor' may say why. Its output:\n    %s",
+			kubelet, err, output)
 	}
 
 	release, err := version.ParseGeneric(strings.TrimPrefix(strings.TrimSpace(string(output)), "Kubernetes "))

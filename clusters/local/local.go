@@ -83,16 +83,12 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	gates, err := kubeletGates(ctx, binDir)
-	if err != nil {
-		return nil, err
-	}
 	dir, remove, err := proc.TempDir("sparkgap-cluster-")
 	if err != nil {
 		return nil, err
 	}
 
-	c := &Cluster{binDir: binDir, dir: dir, kubeletGates: gates, sparkHome: opts.SparkHome, serving: make(chan struct{})}
+	c := &Cluster{binDir: binDir, dir: dir, sparkHome: opts.SparkHome, serving: make(chan struct{})}
 	c.alive, c.end = context.WithCancelCause(context.Background())
 	c.cleanups.Push(remove)
 
@@ -128,7 +124,7 @@ func binaries(ctx context.Context, opts Options) (string, error) {
 	return cache.Kubernetes(ctx, cmp.Or(opts.Version, fetch.DefaultKubernetes))
 }
 
-func (c *Cluster) boot(ctx context.Context, nodeCount int) error {
+func (c *Cluster) boot(ctx context.Context, nodeCount int) (err error) {
 	if err := c.writeCredentials(); err != nil {
 		return err
 	}
@@ -153,6 +149,9 @@ func (c *Cluster) boot(ctx context.Context, nodeCount int) error {
 
 	// The scheduler and the kubelets load while the API server does.
 	if err := c.startScheduler(); err != nil {
+		return err
+	}
+	if c.kubeletGates, err = kubeletGates(ctx, c.binDir); err != nil {
 		return err
 	}
 	var nodes []*node

@@ -147,7 +147,7 @@ func TestAnIdleNodeRenewsItsLeaseAndIsNotRewritten(t *testing.T) {
 func TestAComponentThatDiesEndsTheStartWithItsLastWords(t *testing.T) {
 	g, bin, temp := NewWithT(t), t.TempDir(), t.TempDir()
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"} {
-		script := []byte("#!/bin/sh\necho unknown flag; exit 1\n")
+		script := []byte("#!/bin/sh\n[ \"$1\" = --version ] && exec echo Kubernetes v1.34.3\necho unknown flag; exit 1\n")
 		g.Expect(os.WriteFile(filepath.Join(bin, name), script, 0o700)).To(Succeed())
 	}
 	t.Setenv("TMPDIR", temp)
