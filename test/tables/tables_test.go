@@ -91,7 +91,7 @@ func TestAToyOperatorAndAToyFaultAreRunJudgedReportedAndBundled(t *testing.T) {
 	g.Expect(sparkgap(t, exit.OK, "run", writeScenario(t, toyScenario), "--out", out)).To(And(
 		ContainSubstring(lie), ContainSubstring("ToyJob blocks: Tidy")))
 
-	g.Expect(sparkgap(t, exit.OK, "report", filepath.Join(out, "toy"))).To(And(
+	g.Expect(sparkgap(t, exit.OK, "report", filepath.Join(out, "toy"), "--format", "markdown")).To(And(
 		ContainSubstring("Toy operator"),
 		ContainSubstring("unlabel on every pod"),
 		MatchRegexp("ToyJob blocks.* Playing"),

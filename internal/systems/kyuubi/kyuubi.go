@@ -28,6 +28,6 @@ var System = system.System{
 			"--retain-period", "--cleanup-interval", "--sweeper-interval", "--sweeper-threshold",
 		}, sparksubmit.HarmlessOptions...),
 	}},
-	NewChoice: func() system.Choice { return &choice{site: apacheArchive} },
+	NewChoice: func() system.Choice { return &choice{site: releaseSite} },
 	Models:    func() []*cobra.Command { return []*cobra.Command{modelCommand()} },
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/sparkgap/sparkgap/internal/host/fetch"
 )
 
-const apacheArchive = "https://archive.apache.org/dist/kyuubi"
+const releaseSite = "https://archive.apache.org/dist/kyuubi"
 
 var releases = fetch.Releases{
 	Name:  "Kyuubi",
@@ -44,7 +44,7 @@ func fetchRelease(ctx context.Context, cache *fetch.Cache, site, version string)
 		return os.Rename(filepath.Join(unpacked, jarsDir), filepath.Join(dir, jarsDir))
 	}
 
-	home, err := cache.Entry(ctx, "kyuubi-"+version, fetch.Source{Name: "Apache's archive", Fill: fill})
+	home, err := cache.Entry(ctx, "kyuubi-"+version, fetch.Source{Name: "archive.apache.org", Fill: fill})
 	if err != nil {
 		return "", releases.Explain(ctx, version, err, "Check the network, or pass --kyuubi-home an unpacked Kyuubi")
 	}
