@@ -35,7 +35,7 @@ func newSource(file io.Reader, totalBytes *int64) (*source, error) {
 func decompress(file io.Reader) (io.Reader, error) {
 	raw := bufio.NewReader(file)
 	magic, err := raw.Peek(4)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 
@@ -128,7 +128,7 @@ type errorKeeper struct {
 
 func (s errorKeeper) Read(p []byte) (int, error) {
 	n, err := s.Reader.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		*s.err = err
 	}
 	return n, err

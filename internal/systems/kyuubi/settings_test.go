@@ -51,7 +51,7 @@ func TestWrongArgumentsNameTheirCause(t *testing.T) {
 		"--sweep":             "unknown flag: --sweep",
 		"app.jar":             "put spark-submit's arguments after --",
 		"--cleanup-kind=all":  `did you mean "ALL"`,
-		"--cancel-at=RUNING":  `did you mean "RUNNING"`,
+		"--cancel-at=RUNNIN":  `did you mean "RUNNING"`,
 		"--check-interval=0s": "--check-interval must be more than 0",
 		"--conf kyuubi.x":     "not of the form KEY=VALUE",
 		"--conf kyuubi.frontend.protocols=THRIFT_BINARY": "cannot set kyuubi.frontend.protocols",
