@@ -16,9 +16,8 @@ actors:
     args: [--enable, reaper, --grace, 500ms]
 faults:
   crash:
-    after: {verb: create, resource: pods}
-    request: {actor: submitter, verb: write}
-    do: kill-before
+    request: {actor: submitter, verb: write, name: "*-driver"}
+    do: kill-after
 steps:
   - inject: crash
   - start: submitter
