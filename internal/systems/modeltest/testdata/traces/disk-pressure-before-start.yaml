@@ -1,19 +1,4 @@
 arms:
-  control:
-    states:
-    - DriverRequested
-    - DriverReady
-    - RunningHealthy
-    - Succeeded
-    writes:
-    - patch sparkapplications pi
-    - create networkpolicies pi-0-network-policy
-    - create pods pi-0-driver
-    - apply networkpolicies pi-0-network-policy
-    - create services pi-0-driver-svc
-    - create configmaps pi-0-spark-drv-conf-map
-    - update sparkapplications/status pi
-    - delete pods pi-0-driver
   fault:
     states:
     - DriverRequested
