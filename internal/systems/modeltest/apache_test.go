@@ -110,7 +110,10 @@ func TestApacheOperatorTriesARefusedCreateAgainAndReleasesADeletedApplication(t 
 
 	b.Expect(a.apps.Delete(t.Context(), "etl", metav1.DeleteOptions{})).To(Succeed())
 	b.Eventually(a.apps.List).WithArguments(t.Context(), metav1.ListOptions{}).Should(HaveField("Items", BeEmpty()))
-	b.Expect(b.pods()).To(BeEmpty())
+
+	// The operator deletes in the foreground, so the garbage collector removes the pod a moment later.
+	b.Expect(b.pods()).NotTo(ContainElement(HaveField("DeletionTimestamp", BeNil())))
+	b.Eventually(b.pods).Should(BeEmpty())
 }
 
 func TestApacheOperatorSeesNeitherARejectedDriverNorAnOutsideStatus(t *testing.T) {
