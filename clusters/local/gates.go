@@ -6,12 +6,19 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
+// versionTimeout keeps a kubelet that is stopped or hangs from holding the start up for ever.
+const versionTimeout = 30 * time.Second
+
 // kubeletGates returns the flags that depend on the version of the kubelet in binDir.
 func kubeletGates(ctx context.Context, binDir string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
+	defer cancel()
+
 	kubelet := filepath.Join(binDir, "kubelet")
 	output, err := exec.CommandContext(ctx, kubelet, "--version").CombinedOutput()
 	if err != nil {
