@@ -44,10 +44,11 @@ build:
 	@go build -ldflags='$(LDFLAGS)' -o bin/sparkgap ./cmd/sparkgap
 
 # No cluster, download or JVM: the tag leaves out the files that need one. The race detector needs a C compiler.
+# Linking takes far longer than these tests do, so Go may reuse the results of packages that have not changed.
 RACE ?= $(if $(shell command -v cc),-race)
 unit:
 	$(if $(RACE),,@echo "There is no C compiler, so the race detector is OFF")
-	CGO_ENABLED=$(if $(RACE),1,0) $(GO_TEST) $(RACE) -tags unit $$(go list ./... | grep -v -e /test/ -e /examples/)
+	CGO_ENABLED=$(if $(RACE),1,0) $(filter-out -count=1,$(GO_TEST)) $(RACE) -tags unit $$(go list ./... | grep -v -e /test/ -e /examples/)
 
 CLUSTER_PACKAGES = $(filter-out ./test/% ./examples/%,$(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build !unit' .))))
 # The suites under test/ hold SLOs against the clock, so each has the machine to itself.
