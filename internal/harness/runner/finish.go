@@ -45,7 +45,7 @@ func (t *trial) finish(ctx context.Context, name string) error {
 func (t *trial) awaitFinished(ctx context.Context) error {
 	for i := range t.finished {
 		pod := &t.finished[i]
-		if t.nodeIsDown(pod.before.Spec.NodeName) {
+		if t.machineIsDown() && t.node.Name() == pod.before.Spec.NodeName {
 			continue
 		}
 
@@ -64,10 +64,10 @@ func (t *trial) awaitFinished(ctx context.Context) error {
 	return nil
 }
 
-// nodeIsDown reports whether a fault on a node's machine is in force.
-func (t *trial) nodeIsDown(node string) bool {
+// machineIsDown reports whether a fault on the machine of the arm's node is in force.
+func (t *trial) machineIsDown() bool {
 	for name := range t.inForce {
-		if t.scenario.Faults[name].Needs().Machine && t.node.Name() == node {
+		if t.scenario.Faults[name].Needs().Machine {
 			return true
 		}
 	}

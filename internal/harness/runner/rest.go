@@ -112,7 +112,7 @@ func createsObject(e history.Entry) bool {
 }
 
 // catchUp returns once the history holds the requests that were on their way, the ends of the pods that were
-// finished, and every change that the API server has accepted.
+// finished, every change that the API server has accepted, and the removals that those changes leave to a kubelet.
 func (t *trial) catchUp(ctx context.Context) error {
 	if err := t.proxy.Drain(ctx); err != nil {
 		return err
@@ -120,7 +120,10 @@ func (t *trial) catchUp(ctx context.Context) error {
 	if err := t.awaitFinished(ctx); err != nil {
 		return err
 	}
-	return t.watcher.Sync(ctx)
+	if err := t.watcher.Sync(ctx); err != nil {
+		return err
+	}
+	return t.awaitRemovals(ctx)
 }
 
 // awaitChange returns when the history has changed, though not before the pause is over, or else at the deadline.

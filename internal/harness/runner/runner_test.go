@@ -3,6 +3,8 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -114,6 +116,39 @@ func TestWhenAFinishedPodHasBeenReported(t *testing.T) {
 	g.Expect(showsEnd(alone, pod(corev1.PodSucceeded, ended))).To(BeTrue())
 	g.Expect(showsEnd(alone, pod(corev1.PodRunning, restarted))).To(BeTrue())
 	g.Expect(showsEnd(withSidecar, pod(corev1.PodRunning, ended, running))).To(BeTrue())
+}
+
+func TestAnArmDoesNotEndWhileTheKubeletIsRemovingAPod(t *testing.T) {
+	const deleted = `"deletionTimestamp": "2026-01-01T00:00:00Z"`
+
+	for _, test := range []struct {
+		metadata string
+		phase    corev1.PodPhase
+		waits    bool
+	}{
+		{deleted, corev1.PodFailed, true},
+		{deleted, corev1.PodRunning, false},
+		{deleted + `, "finalizers": ["example.com/held"]`, corev1.PodFailed, false},
+		{"", corev1.PodFailed, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			g := NewWithT(t)
+			body := fmt.Sprintf(`{"metadata": {%s}, "status": {"phase": %q}}`, test.metadata, test.phase)
+			pod := history.Object{Kind: "Pod", Name: "pi-driver", UID: "1", Body: []byte(body)}
+			arm := &trial{recorder: history.NewRecorder(io.Discard, history.Header{})}
+			arm.recorder.Record(history.Entry{Object: &pod})
+
+			rested := make(chan error, 1)
+			go func() { rested <- arm.awaitRemovals(t.Context()) }()
+			synctest.Wait()
+			g.Expect(len(rested) == 0).To(Equal(test.waits), body)
+
+			removed := pod
+			removed.Deleted = true
+			arm.recorder.Record(history.Entry{Object: &removed})
+			g.Expect(<-rested).To(Succeed())
+		})
+	}
 }
 
 func TestAnArmIsAtWorkOnceItsFirstPodIsAdmitted(t *testing.T) {
