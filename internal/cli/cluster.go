@@ -90,7 +90,7 @@ func checkReplaceable(path string) error {
 
 func isOurKubeconfig(data []byte) bool {
 	config, err := clientcmd.Load(data)
-	return err == nil && len(config.Contexts) == 1 && config.Contexts["sparkgap"] != nil
+	return err == nil && len(config.Contexts) == 1 && config.Contexts[kube.OwnContext] != nil
 }
 
 // serve writes a kubeconfig and waits for an interrupt.

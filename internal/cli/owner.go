@@ -58,7 +58,7 @@ func postOwner(cmd *cobra.Command, owner history.Owner) error {
 	if err != nil {
 		return exit.Usagef("%w. %s", err, cure)
 	}
-	if connection.Context != "sparkgap" {
+	if connection.Context != kube.OwnContext {
 		return exit.Usagef("%s does not lead to a scenario's proxy. %s", file, cure)
 	}
 

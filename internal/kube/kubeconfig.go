@@ -118,9 +118,12 @@ func loadInCluster() (Connection, error) {
 	return Connection{Config: config, Namespace: cmp.Or(strings.TrimSpace(string(namespace)), "default")}, nil
 }
 
-// Kubeconfig renders a config whose credentials are inline as a kubeconfig with the one context "sparkgap".
+// OwnContext is the name of the one context in a kubeconfig that sparkgap wrote.
+const OwnContext = "sparkgap"
+
+// Kubeconfig renders a config whose credentials are inline as a kubeconfig with the one context OwnContext.
 func Kubeconfig(config *rest.Config, namespace string) ([]byte, error) {
-	const name = "sparkgap"
+	const name = OwnContext
 	return clientcmd.Write(clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
 		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {
