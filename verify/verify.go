@@ -40,6 +40,11 @@ type Options struct {
 	JobLabel string
 	// RealJobs says that the drivers really run Spark. Only then are answer-is-right and executors-can-start judged.
 	RealJobs bool
+	// WholeLife adds the invariants of a scenario of version 2: no-job-stuck, newest-spec-runs and
+	// no-driver-outlives-app.
+	WholeLife bool
+	// SameJob lists labels. Drivers that have them all, with the same values, do one job.
+	SameJob []string
 }
 
 // Violation is a broken guarantee.
@@ -58,6 +63,9 @@ type Damage struct {
 	Rule string
 	// About names the objects, actors and states that it concerns.
 	About []string
+	// State is what the owner of the job said when the guarantee was broken, and From what it had said before that.
+	// An application without a state says "new". Both are empty if the damage is to no owner's job.
+	From, State string
 }
 
 // Result is the judgement of one history.

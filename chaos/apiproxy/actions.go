@@ -71,6 +71,15 @@ func killBefore(x *exchange, in *Injection) {
 // dropReply is also KillAfter, which differs only in the signal that firing sends, and WithholdReply.
 func dropReply(x *exchange, in *Injection) {
 	x.forwardFor(in, func(resp *http.Response) error {
+		answered := x.request
+		answered.Code = resp.StatusCode
+		if !in.fault.Request.Matches(answered) {
+			in.miss(answered, fmt.Sprintf("%s was to be the write %s, and then did something else (%s): its object "+
+				"changed just before it. Run again", x.request, in.fault.Request.Changes, resp.Status))
+			x.recordReply(resp)
+			return nil
+		}
+
 		x.request.Fault = in.fault.Name
 		x.recordReply(resp)
 		x.fire(in)

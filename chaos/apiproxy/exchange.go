@@ -77,11 +77,17 @@ func (x *exchange) admit() error {
 
 // dispatch hands the request to the fault whose turn it is, or else passes it on.
 func (x *exchange) dispatch() {
-	in := x.proxy.faultFor(x.request)
+	expected := x.request
+	if x.proxy.needsPrediction(x.request) {
+		expected = x.predict()
+	}
+
+	in := x.proxy.faultFor(expected)
 	if in == nil {
 		x.forward()
 		return
 	}
+	x.request.Change = expected.Change
 
 	if in.fault.Do.signals() {
 		signal, err := x.findTarget(in.fault.target())
@@ -138,6 +144,7 @@ func (x *exchange) forwardFor(in *Injection, onReply func(*http.Response) error)
 		transport = x.proxy.upgrades
 	}
 
+	stored := x.readStored()
 	reverse := &httputil.ReverseProxy{
 		Transport:     transport,
 		FlushInterval: -1,
@@ -145,6 +152,8 @@ func (x *exchange) forwardFor(in *Injection, onReply func(*http.Response) error)
 		Rewrite:       x.rewrite,
 		ModifyResponse: func(resp *http.Response) error {
 			defer x.proxy.removePending(x)
+
+			x.request.Change = changeSince(stored, resp)
 			return onReply(resp)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
@@ -176,8 +185,8 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 		r.Out.Header.Set("Impersonate-User", x.actor.User)
 	}
 
-	// A compressed stream would hide where one event ends and the next begins.
-	if x.request.Verb == "watch" {
+	// Compression would hide where one event of a watch ends and the next begins, and what a write has changed.
+	if x.request.Verb == "watch" || x.followsChange() {
 		r.Out.Header.Del("Accept-Encoding")
 	}
 }

@@ -117,12 +117,25 @@ func (in *Injection) takes(r history.Request) bool {
 	}
 	in.matches++
 
+	return in.matches >= max(1, in.fault.Nth) && !in.pastItsTurn(in.matches)
+}
+
+// pastItsTurn reports whether the fault leaves the match with that number alone, and all later ones.
+func (in *Injection) pastItsTurn(match int) bool {
 	// A freeze lasts until its release, or the actor would get past it by watching again.
-	nth := max(1, in.fault.Nth)
-	if in.fault.Sticky || in.fault.Do == FreezeWatch {
-		return in.matches >= nth
-	}
-	return in.matches == nth
+	lasts := in.fault.Sticky || in.fault.Do == FreezeWatch
+	return !lasts && match > max(1, in.fault.Nth)
+}
+
+// needsPrediction reports whether some fault can tell only by its effect whether it takes the request.
+func (p *Proxy) needsPrediction(r history.Request) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+
+	return slices.ContainsFunc(p.faults, func(in *Injection) bool {
+		looking := !in.waiting && !in.pastItsTurn(in.matches+1)
+		return looking && in.fault.Request.Changes != nil && in.fault.Request.matchesTarget(r)
+	})
 }
 
 // faultFor returns the first armed fault on requests whose turn it is, or nil. Each of them counts the request.

@@ -20,6 +20,8 @@ type Match struct {
 	Resource string `json:"resource,omitempty"`
 	// Name may have the wildcards * and ?.
 	Name string `json:"name,omitempty"`
+	// Changes narrows the match to writes that do a certain thing to the stored object.
+	Changes *Changes `json:"changes,omitempty"`
 }
 
 var verbs = []string{
@@ -27,7 +29,10 @@ var verbs = []string{
 }
 
 // Matches reports whether m selects the request.
-func (m Match) Matches(r history.Request) bool {
+func (m Match) Matches(r history.Request) bool { return m.matchesTarget(r) && m.Changes.matches(r) }
+
+// matchesTarget looks at all that is known of a request before the API server has seen it.
+func (m Match) matchesTarget(r history.Request) bool {
 	if r.Resource == "" || r.DryRun {
 		return false
 	}
@@ -70,7 +75,7 @@ func (m Match) matchesName(r history.Request) bool {
 
 // Validate reports what could never match.
 func (m Match) Validate() error {
-	var errs []error
+	errs := []error{m.Changes.validate(m.Verb)}
 	if m.Verb != "" {
 		errs = append(errs, suggest.Check("verb", m.Verb, verbs))
 	}
@@ -94,6 +99,9 @@ func (m Match) String() string {
 
 	if m.Actor != "" {
 		text += " by " + m.Actor
+	}
+	if m.Changes != nil {
+		text += " " + m.Changes.String()
 	}
 	return text
 }

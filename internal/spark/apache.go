@@ -82,6 +82,7 @@ var ApacheDialect = &Dialect{
 	JobLabel:      LabelApacheApp,
 	Resource:      Apache.WithResource(applicationResource),
 	Kind:          ApplicationKind,
+	StateField:    "status.currentState.currentStateSummary",
 	OlderVersions: []string{"v1beta1", "v1alpha1"},
 	Read:          readApache,
 	Phases:        byName(apachePhases),

@@ -29,6 +29,8 @@ type Dialect struct {
 	// the fields below.
 	Resource schema.GroupVersionResource
 	Kind     string
+	// StateField is the path of an application's state, with dots between its keys.
+	StateField string
 	// OlderVersions are those that earlier releases served, the newest first. They are read in the same way.
 	OlderVersions []string
 	// ResumesSubmission is set if the operator creates whatever a driver lacks, for as long as the application's phase

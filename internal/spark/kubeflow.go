@@ -49,6 +49,8 @@ var KubeflowDialect = &Dialect{
 	Kind:     ApplicationKind,
 	Read:     readKubeflow,
 	Remedy:   "adopter",
+
+	StateField: "status.applicationState.state",
 	Phases: byName(map[KubeflowState]Phase{
 		KubeflowNew:       PhaseNew,
 		KubeflowSubmitted: PhaseRequested,

@@ -65,6 +65,9 @@ type Request struct {
 	Answered int `json:"answered,omitempty"`
 	// Fault names the fault that fired on this request.
 	Fault string `json:"fault,omitempty"`
+	// Change is what an update, a patch or an apply did to an object that existed, leases and events aside. If a fault
+	// that matches on content kept the write from the API server, it is what the write would have done.
+	Change *Change `json:"change,omitempty"`
 }
 
 // IsWrite reports whether the request asks for a change.

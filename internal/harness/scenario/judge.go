@@ -32,6 +32,8 @@ func (s *Scenario) Options(arm string) verify.Options {
 		Recovers:     s.Recovers,
 		Ignore:       s.Ignore,
 		JobLabel:     s.JobLabel,
+		SameJob:      s.SameJob,
+		WholeLife:    s.FormatVersion >= wholeLifeVersion,
 		RealJobs:     s.RunsJobs(),
 		Expectations: map[string]func(*history.History) error{},
 	}

@@ -88,7 +88,7 @@ func TestRefusals(t *testing.T) {
 		"apiVersion: v1\nkind: Pod": "not a sparkgap scenario",
 		small + "---\n" + small:     "a second document",
 		small + "slo: 1s\n":         "given twice",
-		edit("formatVersion: 1", "formatVersion: 2\nnovelty: 1"):      "upgrade sparkgap",
+		edit("formatVersion: 1", "formatVersion: 3\nnovelty: 1"):      "upgrade sparkgap",
 		edit("name: small", "name: ../small"):                         "lower-case letters",
 		edit("kind: ConfigMap", "kind: Event"):                        "may not write events",
 		edit("self.status.phase", "status.phase"):                     "The object is called self",

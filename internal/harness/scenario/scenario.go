@@ -12,7 +12,10 @@ import (
 )
 
 // FormatVersion is the newest version of the format that this package reads.
-const FormatVersion = 1
+const FormatVersion = 2
+
+// wholeLifeVersion is the first version whose files are held to the invariants of an application's whole life.
+const wholeLifeVersion = 2
 
 // The arms that --expect fixed relies on.
 const (
@@ -24,6 +27,7 @@ const defaultTimeout = 2 * time.Minute
 
 // Scenario is an experiment: who acts, what goes wrong, in what order, and what should come of it.
 type Scenario struct {
+	// FormatVersion is 2. A file of version 1 is judged without the invariants that came with 2.
 	FormatVersion int    `json:"formatVersion"`
 	Name          string `json:"name"`
 	// Summary is one sentence on what the scenario shows.
@@ -43,6 +47,8 @@ type Scenario struct {
 	Namespace string `json:"namespace,omitempty"`
 	// JobLabel is the label on a driver whose value is the job that an owner outside Kubernetes speaks of.
 	JobLabel string `json:"jobLabel,omitempty"`
+	// SameJob lists labels. Drivers that have them all, with the same values, do one job, whatever their applications.
+	SameJob []string `json:"sameJob,omitempty"`
 	// Recovers names the drivers that start if they are left alone. Names may have wildcards.
 	Recovers []string `json:"recovers,omitempty"`
 	// Ignore switches invariants off.

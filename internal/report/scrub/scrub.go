@@ -102,12 +102,12 @@ func (r *Run) History(arm string, n int) (*history.History, error) {
 
 func (r *Run) redactEntry(e history.Entry, inObjects *secrets) {
 	if e.Request != nil {
-		r.redactAll(&e.Request.Path)
+		r.redactRequest(e.Request)
 	}
 	if e.Fault != nil {
 		r.redactAll(&e.Fault.Reason)
 		if e.Fault.Request != nil {
-			r.redactAll(&e.Fault.Request.Path)
+			r.redactRequest(e.Fault.Request)
 		}
 	}
 
@@ -131,5 +131,17 @@ func (r *Run) redactEntry(e history.Entry, inObjects *secrets) {
 			body = json.RawMessage(`"` + redact.Mask + `"`) // It stays unreadable, for the judge to report.
 		}
 		e.Object.Body = body
+	}
+}
+
+func (r *Run) redactRequest(request *history.Request) {
+	r.redactAll(&request.Path)
+	if request.Change == nil {
+		return
+	}
+
+	for i := range request.Change.Fields {
+		field := &request.Change.Fields[i]
+		r.redactAll(&field.From, &field.To)
 	}
 }
