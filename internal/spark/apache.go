@@ -102,6 +102,8 @@ var ApacheDialect = &Dialect{
 func readApache(body []byte) (App, error) {
 	var app struct {
 		Spec struct {
+			Suspend                bool
+			SparkConf              map[string]string
 			DriverSpec             struct{ PodTemplateSpec corev1.PodTemplateSpec }
 			ApplicationTolerations struct {
 				RestartConfig struct{ RestartPolicy string }
@@ -129,10 +131,12 @@ func readApache(body []byte) (App, error) {
 
 	status := app.Status
 	return App{
-		Status:   status.Outcome().status(),
-		Current:  status.CurrentState.status(),
-		Endings:  apacheEndings(status.StateTransitionHistory, status.PreviousAttemptSummary.StateTransitionHistory),
-		Declared: declared,
+		Status:    status.Outcome().status(),
+		Current:   status.CurrentState.status(),
+		Endings:   apacheEndings(status.StateTransitionHistory, status.PreviousAttemptSummary.StateTransitionHistory),
+		Declared:  declared,
+		Suspended: app.Spec.Suspend,
+		Executors: Executors{Allocation: AllocationOf(app.Spec.SparkConf)},
 	}, nil
 }
 

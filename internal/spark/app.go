@@ -54,6 +54,18 @@ type App struct {
 	// DriverName is the name that the driver has or will have. It is empty if the application does not tell.
 	DriverName string
 	Declared   Declaration
+	// Suspended is set while the spec asks the owner not to run the job.
+	Suspended bool
+	Executors Executors
+}
+
+// Executors is what an application asks for its executors, and what it has seen of them.
+type Executors struct {
+	Allocation
+	// Declared is empty unless a webhook must add it to the pods.
+	Declared Declaration
+	// Seen counts the executors of this attempt that the status records, and Failed those of them that failed.
+	Seen, Failed int
 }
 
 // Status is one state of an application.

@@ -3,7 +3,9 @@ package spark
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -87,18 +89,52 @@ func readKubeflow(body []byte) (App, error) {
 			Since:   later(status.LastSubmissionAttemptTime.Time, status.TerminationTime.Time),
 		},
 		DriverName: cmp.Or(status.DriverInfo.PodName, app.Spec.Driver.PodName, app.Name+"-driver"),
-		Declared:   app.Spec.declaration(),
+		Declared:   app.Spec.declaration(app.Spec.Driver.VolumeMounts, app.Spec.Driver.Tolerations),
+		Suspended:  app.Spec.Suspend,
+		Executors:  app.executors(),
 	}, nil
 }
 
-func (s KubeflowSpec) declaration() Declaration {
+func (a KubeflowApplication) executors() Executors {
+	executors := Executors{
+		Allocation: AllocationOf(a.Spec.allocationConf()),
+		Declared:   a.Spec.declaration(a.Spec.Executor.VolumeMounts, a.Spec.Executor.Tolerations),
+		Seen:       len(a.Status.ExecutorState),
+	}
+
+	for _, state := range a.Status.ExecutorState {
+		if state == "FAILED" {
+			executors.Failed++
+		}
+	}
+	return executors
+}
+
+// allocationConf returns sparkConf with the settings that the operator makes of the spec's own fields.
+func (s KubeflowSpec) allocationConf() map[string]string {
+	conf := map[string]string{}
+	maps.Copy(conf, s.SparkConf)
+
+	if instances := s.Executor.Instances; instances != nil {
+		conf["spark.executor.instances"] = strconv.Itoa(*instances)
+	}
+	if s.DynamicAllocation.Enabled {
+		conf["spark.dynamicAllocation.enabled"] = "true"
+	}
+	if least := s.DynamicAllocation.MinExecutors; least != nil {
+		conf["spark.dynamicAllocation.minExecutors"] = strconv.Itoa(*least)
+	}
+	return conf
+}
+
+func (s KubeflowSpec) declaration(mounts []corev1.VolumeMount, tolerations []corev1.Toleration) Declaration {
 	declared := Declaration{
-		Mounts:      s.Driver.VolumeMounts,
-		Tolerations: s.Driver.Tolerations,
+		Mounts:      mounts,
+		Tolerations: tolerations,
 		Repeats:     s.RestartPolicy.Type == "Always",
 	}
 
-	// Drivers and executors share the list of volumes. The driver's are those that it mounts.
+	// Drivers and executors share the list of volumes. A pod's are those that it mounts.
 	for _, volume := range s.Volumes {
 		if slices.ContainsFunc(declared.Mounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name }) {
 			declared.Volumes = append(declared.Volumes, volume)
@@ -117,11 +153,29 @@ type KubeflowApplication struct {
 	Status KubeflowStatus `json:"status,omitzero"`
 }
 
-// KubeflowSpec is what an application declares for its driver.
+// KubeflowSpec is what an application declares for its pods.
 type KubeflowSpec struct {
 	Volumes       []corev1.Volume       `json:"volumes,omitempty"`
 	Driver        KubeflowDriver        `json:"driver,omitzero"`
 	RestartPolicy KubeflowRestartPolicy `json:"restartPolicy,omitzero"`
+	Suspend       bool                  `json:"suspend,omitempty"`
+
+	Executor          KubeflowExecutor          `json:"executor,omitzero"`
+	DynamicAllocation KubeflowDynamicAllocation `json:"dynamicAllocation,omitzero"`
+	SparkConf         map[string]string         `json:"sparkConf,omitempty"`
+}
+
+// KubeflowExecutor is .spec.executor.
+type KubeflowExecutor struct {
+	Instances    *int                 `json:"instances,omitempty"`
+	VolumeMounts []corev1.VolumeMount `json:"volumeMounts,omitempty"`
+	Tolerations  []corev1.Toleration  `json:"tolerations,omitempty"`
+}
+
+// KubeflowDynamicAllocation is .spec.dynamicAllocation.
+type KubeflowDynamicAllocation struct {
+	Enabled      bool `json:"enabled,omitempty"`
+	MinExecutors *int `json:"minExecutors,omitempty"`
 }
 
 // KubeflowRestartPolicy is .spec.restartPolicy.
@@ -145,6 +199,7 @@ type KubeflowStatus struct {
 	ExecutionAttempts         int32                    `json:"executionAttempts,omitempty"`
 	LastSubmissionAttemptTime metav1.Time              `json:"lastSubmissionAttemptTime,omitzero"`
 	TerminationTime           metav1.Time              `json:"terminationTime,omitzero"`
+	ExecutorState             map[string]string        `json:"executorState,omitempty"`
 }
 
 // KubeflowApplicationState is .status.applicationState.
