@@ -53,10 +53,14 @@ func newArm(t *testing.T, cluster clusters.Cluster) *arm {
 	return a
 }
 
-func (a *arm) runPod(name string) {
+func (a *arm) runPod(name string, tolerations ...corev1.Toleration) {
 	a.Expect(a.client.CoreV1().Pods(a.namespace).Create(a.ctx, &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       corev1.PodSpec{NodeName: a.node.Name(), Containers: []corev1.Container{{Name: "c", Image: a.image}}},
+		Spec: corev1.PodSpec{
+			NodeName:    a.node.Name(),
+			Tolerations: tolerations,
+			Containers:  []corev1.Container{{Name: "c", Image: a.image}},
+		},
 	}, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
 
 	running := And(HaveField("Name", name), HaveField("Status.Phase", corev1.PodRunning))
@@ -95,7 +99,9 @@ func checkFault(t *testing.T, cluster clusters.Cluster, fault nodefault.Fault) {
 
 	a.Expect(undo(a.ctx)).To(Succeed())
 	a.Eventually(a.usable).Should(Succeed())
-	a.runPod("second")
+
+	// The taints are gone, but the caches of the kubelet and of the taint controller may still have them.
+	a.runPod("second", corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute})
 }
 
 func TestEachFaultIsUndone(t *testing.T) {
