@@ -34,6 +34,7 @@ func TestAnOrphanIsReapedAfterLosingItsOwnerReference(t *testing.T) {
 	r.sentinel()
 	r.Eventually(r.alive).Should(BeEmpty())
 
+	r.awaitRemoval("executor")
 	r.wedge("executor", gt.Executor("laptop"), gt.Gated)
 	r.sentinel()
 	r.sentinel()

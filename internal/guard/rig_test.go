@@ -20,6 +20,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
@@ -151,7 +152,16 @@ func (r *rig) alive() ([]string, error) {
 func (r *rig) sentinel() {
 	r.t.Helper()
 	r.wedge("sentinel", guardtest.Gated)
-	r.Eventually(r.alive).ShouldNot(ContainElement("sentinel"))
+	r.awaitRemoval("sentinel")
+}
+
+// awaitRemoval returns once a pod's name is free. The API server marks even an unscheduled pod before it removes it.
+func (r *rig) awaitRemoval(name string) {
+	r.t.Helper()
+	r.Eventually(func() error {
+		_, err := r.pod(name)
+		return err
+	}).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
 }
 
 func (r *rig) requests() []history.Request {
