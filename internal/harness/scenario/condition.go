@@ -10,6 +10,9 @@ import (
 // OwnerKind is the kind under which conditions see the states that owners outside Kubernetes publish.
 const OwnerKind = "Owner"
 
+// maxQuotedCEL is the length of the longest expression that a message repeats.
+const maxQuotedCEL = 200
+
 // Condition is something to wait for. It has one of Kind, Fired, Exited, Request, Quiet, Log and Settled.
 type Condition struct {
 	// Kind selects objects in the arm's namespace. The fields down to Gone go with it.
@@ -70,7 +73,10 @@ func (c Condition) String() string {
 	if c.Age != 0 {
 		words = append(words, "older than", c.Age.String())
 	}
-	if c.CEL != "" {
+	switch {
+	case len(c.CEL) > maxQuotedCEL:
+		words = append(words, "as the scenario describes it")
+	case c.CEL != "":
 		words = append(words, "with", c.CEL)
 	}
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")

@@ -44,7 +44,7 @@ func (s *Scenario) Options(arm string) verify.Options {
 	for name, conditions := range s.Expect {
 		opts.Expectations[name] = func(h *history.History) error {
 			if c := conditions.unmet(h, h.Length()); c != nil {
-				return fmt.Errorf("the arm came to rest without %s", c)
+				return fmt.Errorf("the arm came to rest without %s", c.shortfall(h))
 			}
 			return nil
 		}
@@ -72,7 +72,7 @@ func (s *Scenario) Judge(arm string, h *history.History) Judgement {
 	if c := s.Arms[arm].End.unmet(h, LastStep(h)); c != nil {
 		j.Verdict = verify.Violated
 		j.Violations = append(j.Violations, verify.Violation{
-			Invariant: EndState, Message: "the arm never saw " + c.String(), At: h.Length(),
+			Invariant: EndState, Message: "the arm never saw " + c.shortfall(h), At: h.Length(),
 		})
 	}
 
