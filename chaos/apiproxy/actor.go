@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"net/http"
 	"strings"
+	"time"
 
 	"k8s.io/client-go/rest"
 )
@@ -21,6 +22,8 @@ type Actor struct {
 	// says why there is nothing to signal, in which case the fault has missed. The instance is that of the request's
 	// sender, or empty if the sender is another actor or gave none.
 	Find func(instance string) (signal func(Signal), err error)
+	// Loading, if set, is called for each request, and gives its history.Request.Loading.
+	Loading func(instance string) time.Duration
 	// User, if set, is impersonated, so that the actor has that user's rights and not the proxy's.
 	User string
 }

@@ -53,6 +53,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	request.Actor, request.Sent = actor.Name, sent
+	if actor.Loading != nil {
+		request.Loading = actor.Loading(instance)
+	}
 	x.request = request
 
 	if isStream(r, request) {

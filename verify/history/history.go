@@ -59,6 +59,8 @@ type Request struct {
 	DryRun bool   `json:"dryRun,omitempty"`
 	// Sent is when the proxy received the request, on the clock of Entry.At.
 	Sent time.Duration `json:"sent"`
+	// Loading is how long a spark-submit that an actor started had been running before this, its first request.
+	Loading time.Duration `json:"loading,omitempty"`
 	// Code is the API server's status code, or 0 if the request never reached it or got no answer.
 	Code int `json:"code,omitempty"`
 	// Answered is the status code that a fault gave the actor in the API server's place.

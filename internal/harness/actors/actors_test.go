@@ -184,6 +184,18 @@ func TestTheActorsSparkSubmitIsFirstOnItsPath(t *testing.T) {
 	f.Expect(logOf(a)()).To(Equal(a.scratch(sparkHomeDir, "bin", "spark-submit") + "\n"))
 }
 
+func TestASparkSubmitIsLoadingUntilItsFirstRequest(t *testing.T) {
+	f := newFixture(t)
+	held := f.inject("driver", apiproxy.Hold)
+	a := f.start(scenario.Actor{SparkSubmit: true}, "spark-submit driver")
+	f.Eventually(held.Fired()).Should(BeClosed())
+
+	f.Expect(a.Loading()).To(BeFalse())
+	f.Expect(f.arm.Proxy.History().Entries).To(ContainElement(WithTransform(func(e history.Entry) bool {
+		return e.Fault != nil && e.Fault.Request != nil && e.Fault.Request.Loading > 0
+	}, BeTrue())))
+}
+
 func TestEachSparkSubmitCanBeKilledByItself(t *testing.T) {
 	f := newFixture(t)
 	a := f.start(scenario.Actor{SparkSubmit: true}, `

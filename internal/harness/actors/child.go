@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -35,7 +36,7 @@ exec %s "$@"
 // installShim gives the actor a $SPARK_HOME whose spark-submit is an actor of its own, and returns that directory.
 func (a *Actor) installShim() (string, error) {
 	config := a.arm.Proxy.Add(apiproxy.Actor{
-		Name: a.name + scenario.ChildSuffix, User: a.arm.Users[a.name], Find: a.FindChild,
+		Name: a.name + scenario.ChildSuffix, User: a.arm.Users[a.name], Find: a.FindChild, Loading: a.loadingTimes(),
 	})
 	kubeconfig, err := kube.Kubeconfig(config, a.values[scenario.Namespace])
 	if err != nil {
@@ -56,6 +57,27 @@ func (a *Actor) installShim() (string, error) {
 		proc.Quote(string(beforeToken)+config.BearerToken), proc.Quote(string(afterToken)),
 		proc.Quote(spark.Command(a.arm.Programs.Self)...))
 	return a.scratch(sparkHomeDir), writeFile(a.scratch(sparkHomeDir, "bin", "spark-submit"), []byte(shim), 0o700)
+}
+
+// loadingTimes returns a function that says how long the spark-submit with a PID has been running, the first time
+// that it is asked about that one, and 0 from then on.
+func (a *Actor) loadingTimes() func(pid string) time.Duration {
+	var asked sync.Map
+
+	return func(pid string) time.Duration {
+		if _, err := strconv.Atoi(pid); err != nil {
+			return 0
+		}
+		if _, again := asked.LoadOrStore(pid, true); again {
+			return 0
+		}
+
+		kubeconfig, err := os.Stat(a.scratch(childrenDir, pid))
+		if err != nil {
+			return 0
+		}
+		return max(0, time.Since(kubeconfig.ModTime()))
+	}
 }
 
 // child is a spark-submit that was started through the shim.

@@ -145,6 +145,10 @@ func (a *Actor) describeExit(r *run, entries []history.Entry) exit {
 // spoke reports whether a sender has reached the proxy, with a request or with the state of a job.
 func spoke(entries []history.Entry, sender string) bool {
 	return slices.ContainsFunc(entries, func(e history.Entry) bool {
-		return e.Request != nil && e.Request.Actor == sender || e.Owner != nil && e.Owner.Actor == sender
+		request := e.Request
+		if e.Fault != nil {
+			request = e.Fault.Request // One that is held has no entry of its own yet.
+		}
+		return request != nil && request.Actor == sender || e.Owner != nil && e.Owner.Actor == sender
 	})
 }
