@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -31,6 +32,10 @@ type breach struct {
 	rule    string
 	about   []string
 	message string
+	// owner, if not nil, is the one whose state goes into the Damage. That is its state at the violation, or at cause
+	// if that is set.
+	owner *owner
+	cause time.Duration
 }
 
 // about starts a breach of a rule by the named things.
@@ -42,10 +47,22 @@ func (b breach) saying(format string, args ...any) breach {
 	return b
 }
 
+// of says whose job a breach is to.
+func (b breach) of(o *owner) breach {
+	b.owner = o
+	return b
+}
+
 func (c *check) violate(at time.Duration, b breach) {
+	damage := Damage{Invariant: c.invariant, Rule: b.rule, About: b.about}
+	if b.owner != nil {
+		claim := b.owner.claimAt(cmp.Or(b.cause, at))
+		damage.From, damage.State = claim.from, claim.state
+	}
+
 	c.findings = append(c.findings, finding{
 		violation: Violation{Invariant: c.invariant, Message: b.message, At: at},
-		damage:    Damage{Invariant: c.invariant, Rule: b.rule, About: b.about},
+		damage:    damage,
 	})
 }
 

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,13 +18,28 @@ type life struct {
 	struck bool
 }
 
+// up is when the actor was ready or, if it has no test of readiness, reached the proxy.
+func (l *life) up() time.Duration {
+	if l.ready != never {
+		return l.ready
+	}
+	return min(l.spoke, l.exited)
+}
+
 // downtime knows when the harness kept the owners down.
 type downtime struct {
 	world *world
 	lives map[string][]*life
 	// writers and watchers hold the subjects that changed, and that watched, each resource.
 	writers, watchers map[schema.GroupResource]map[string]bool
-	timers            map[keeper]timer
+	// holds are the times from the firing of a fault on a subject's request to its release.
+	holds []span
+	// heldSince has the faults that have fired on a subject's request, and are not released yet.
+	heldSince map[string]time.Duration
+	// loads are the times from the start of each spark-submit to its first request.
+	loads []span
+
+	timers, unhinderedTimers map[keeper]timer
 }
 
 // keeper is whoever keeps an owner's status: an actor, or the operator of a dialect.
@@ -38,15 +54,18 @@ func newDowntime(w *world) *downtime {
 		lives:    map[string][]*life{},
 		writers:  map[schema.GroupResource]map[string]bool{},
 		watchers: map[schema.GroupResource]map[string]bool{},
-		timers:   map[keeper]timer{},
+
+		heldSince:        map[string]time.Duration{},
+		timers:           map[keeper]timer{},
+		unhinderedTimers: map[keeper]timer{},
 	}
 
 	for _, e := range w.history.Entries {
 		switch {
 		case e.Process != nil:
 			d.readProcess(e.At, e.Process)
-		case e.Fault != nil && e.Fault.State == history.Fired:
-			d.current(e.Fault.Target).struck = true
+		case e.Fault != nil:
+			d.readFault(e.At, e.Fault)
 		case e.Request != nil:
 			d.readRequest(e.Request)
 		case e.Owner != nil:
@@ -82,6 +101,22 @@ func (d *downtime) readProcess(at time.Duration, p *history.Process) {
 	}
 }
 
+func (d *downtime) readFault(at time.Duration, f *history.Fault) {
+	switch f.State {
+	case history.Fired:
+		d.current(f.Target).struck = true
+		if f.Request != nil && !d.world.remedies[f.Request.Actor] {
+			d.heldSince[f.Name] = at
+		}
+
+	case history.Released:
+		if since, held := d.heldSince[f.Name]; held {
+			d.holds = append(d.holds, span{since, at})
+			delete(d.heldSince, f.Name)
+		}
+	}
+}
+
 func (d *downtime) readRequest(r *history.Request) {
 	// A request is recorded with its answer, so one that was held can be from the life before.
 	lives := d.lives[r.Actor]
@@ -92,6 +127,10 @@ func (d *downtime) readRequest(r *history.Request) {
 
 	if d.world.remedies[r.Actor] {
 		return
+	}
+
+	if r.Loading > 0 {
+		d.loads = append(d.loads, span{max(0, r.Sent-r.Loading), r.Sent})
 	}
 
 	changes := r.Verb == "update" || r.Verb == "patch" || r.Subresource == "status"
@@ -127,6 +166,27 @@ func (d *downtime) timerFor(o *owner) timer {
 	return d.timers[k]
 }
 
+// unhinderedTimerFor returns the timer for what an owner must get done. It also excuses the time before the owner was
+// first up, that in which a fault held a request until a step released it, and that which a spark-submit took to load.
+func (d *downtime) unhinderedTimerFor(o *owner) timer {
+	k := keeper{o.actor, o.dialect}
+	if t, ok := d.unhinderedTimers[k]; ok {
+		return t
+	}
+
+	excused, firstUp := slices.Concat(d.holds, d.loads), never
+	for actor := range d.actorsOf(k) {
+		excused = append(excused, d.outages(actor)...)
+		firstUp = min(firstUp, d.lives[actor][0].up())
+	}
+	if firstUp != never {
+		excused = append(excused, span{0, firstUp})
+	}
+
+	d.unhinderedTimers[k] = newTimer(d.world.gaps, excused)
+	return d.unhinderedTimers[k]
+}
+
 // actorsOf takes an operator to be whoever changes its applications or, until somebody has, whoever watches them.
 func (d *downtime) actorsOf(k keeper) map[string]bool {
 	if k.dialect == nil {
@@ -152,11 +212,7 @@ func (d *downtime) outages(actor string) []span {
 			continue
 		}
 
-		up := after.ready
-		if up == never {
-			up = min(after.spoke, after.exited, d.world.history.Length())
-		}
-		if before.exited < up {
+		if up := min(after.up(), d.world.history.Length()); before.exited < up {
 			outages = append(outages, span{before.exited, up})
 		}
 	}

@@ -33,12 +33,14 @@ type driver struct {
 	recovers        bool
 
 	// owner is its application, or else its job outside Kubernetes, or nil.
-	owner  *owner
+	owner *owner
+	// spec is the one of its application from which it was made.
+	spec   *spec
 	writes []history.Entry
 }
 
 func newDriver(o *object) *driver {
-	return &driver{object: o, started: never, exited: never, terminal: never, deleted: never, deadline: never}
+	return &driver{object: o, spec: noSpec, started: never, exited: never, terminal: never, deleted: never, deadline: never}
 }
 
 func (d *driver) change(at time.Duration, change *history.Object) error {

@@ -8,14 +8,14 @@ func noPodWedged(w *world, c *check) {
 	for _, d := range w.drivers {
 		switch {
 		case d.started == never:
-			obstacle := w.obstacle(d)
+			obstacle := w.obstacle(d).of(d.owner)
 			wedge := obstacle.saying("driver %s did not start within %s: %s", d.Name, c.slo, obstacle.message)
 			if c.due(span{d.created, d.ended()}, wedge) {
 				c.note("driver %s was cleared %d ms after its creation", d.Name, (d.ended() - d.created).Milliseconds())
 			}
 
 		case d.deadline != never:
-			c.due(span{d.deadline, d.ended()}, about("still-terminating", d.Name).
+			c.due(span{d.deadline, d.ended()}, about("still-terminating", d.Name).of(d.owner).
 				saying("driver %s was still Terminating %s after its deletion deadline", d.Name, c.slo))
 		}
 	}

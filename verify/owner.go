@@ -7,6 +7,8 @@ import (
 	"sort"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
@@ -21,8 +23,15 @@ type owner struct {
 	actor string
 
 	claims  []claim
-	specs   []declaration
+	specs   []*spec
 	drivers []*driver
+	// latecomers are the drivers that have only its name on them, and were created when it was gone.
+	latecomers []*driver
+	// reruns are the times at which its user asked for another run.
+	reruns []time.Duration
+	// deleted is when an application's deletion first showed, and orphans is set if that was to spare its drivers.
+	deleted time.Duration
+	orphans bool
 	// unreadable says which of its states no dialect knows.
 	unreadable string
 }
@@ -32,13 +41,22 @@ type claim struct {
 	at    time.Duration
 	state string
 	phase history.Phase
+	// from is the state before this one, and since is when this one was entered, or entered anew by another attempt.
+	from  string
+	since time.Duration
+
+	spec *spec
+	// passing is set for a state that the owner must leave by itself, once the back-off is over.
+	passing bool
+	backoff time.Duration
+	// withdrawn is set once an application is being deleted.
+	withdrawn bool
 }
 
-// declaration is what an application asks for its driver from a time on.
-type declaration struct {
-	spark.Declaration
-	at time.Duration
-}
+func (c claim) succeeded() bool { return c.phase == history.Succeeded }
+
+// between is the claim that no attempt is under way, since the job is suspended or waits for the next.
+const between history.Phase = "between"
 
 // claimedPhases has what each phase of a dialect claims about the job's driver. Unknown claims nothing.
 var claimedPhases = map[spark.Phase]history.Phase{
@@ -49,7 +67,7 @@ var claimedPhases = map[spark.Phase]history.Phase{
 	spark.PhaseFailed:    history.Failed,
 	spark.PhaseTimedOut:  history.Failed,
 	spark.PhaseCancelled: history.Cancelled,
-	spark.PhaseBetween:   history.Unknown,
+	spark.PhaseBetween:   between,
 	spark.PhaseReleased:  history.Unknown,
 }
 
@@ -62,11 +80,39 @@ func (o *owner) post(at time.Duration, posted *history.Owner) {
 	if !slices.Contains(postedPhases, posted.Phase) {
 		o.unreadable = fmt.Sprintf("%s has the phase %q, which sparkgap does not know", o.title, posted.Phase)
 	}
-	o.claims = append(o.claims, claim{at, posted.State, posted.Phase})
+	o.add(claim{at: at, state: posted.State, phase: posted.Phase, spec: noSpec})
+}
+
+// add appends a claim, with what the one before it tells.
+func (o *owner) add(next claim) {
+	last := o.claimAt(next.at)
+
+	next.from, next.since = last.state, next.at
+	if len(o.claims) > 0 && next.state == last.state {
+		next.from = last.from
+		if next.backoff == last.backoff { // A back-off grows with each attempt that fails in the same state.
+			next.since = last.since
+		}
+	}
+	o.claims = append(o.claims, next)
+}
+
+// claimAt returns what the owner said at a time, which is nothing before its first claim.
+func (o *owner) claimAt(at time.Duration) claim {
+	later := sort.Search(len(o.claims), func(i int) bool { return o.claims[i].at > at })
+	if later == 0 {
+		return claim{spec: noSpec}
+	}
+	return o.claims[later-1]
 }
 
 // change takes a state of an application.
 func (o *owner) change(at time.Duration, change *history.Object) error {
+	if change.Deleted || o.app.DeletionTimestamp != nil {
+		o.deleted = min(o.deleted, at)
+		o.orphans = o.orphans || slices.Contains(o.app.Finalizers, metav1.FinalizerOrphanDependents)
+	}
+
 	if o.dialect == nil {
 		o.unreadable = fmt.Sprintf("%s is of %s, whose status sparkgap cannot read", o.title, change.APIVersion)
 		return nil
@@ -74,6 +120,10 @@ func (o *owner) change(at time.Duration, change *history.Object) error {
 
 	app, err := o.dialect.Decode(change.Body)
 	if err != nil {
+		return err
+	}
+
+	if err := o.readSpec(at, app, change.Body); err != nil {
 		return err
 	}
 
@@ -86,20 +136,13 @@ func (o *owner) change(at time.Duration, change *history.Object) error {
 		phase = history.Unknown
 	}
 
-	o.claims = append(o.claims, claim{at, state, phase})
-	o.specs = append(o.specs, declaration{app.Declared, at})
+	o.add(claim{
+		at: at, state: state, phase: phase, spec: o.specAt(at),
+		passing:   slices.Contains(o.dialect.Passing, app.Current.State),
+		backoff:   app.Backoff,
+		withdrawn: o.deleted != never,
+	})
 	return nil
-}
-
-// declaredAt returns what the owner declared at a time, or else what it declared first. A job outside Kubernetes
-// declares nothing.
-func (o *owner) declaredAt(at time.Duration) spark.Declaration {
-	if len(o.specs) == 0 {
-		return spark.Declaration{}
-	}
-
-	later := sort.Search(len(o.specs), func(i int) bool { return o.specs[i].at > at })
-	return o.specs[max(0, later-1)].Declaration
 }
 
 // label is a label with its value.
@@ -116,30 +159,40 @@ func (w *world) assignDrivers() {
 	}
 
 	for _, d := range w.drivers {
-		for _, o := range []*owner{w.applicationOf(d, labelled), w.outsideJobs[d.Labels[w.jobLabel]]} {
+		app, isLate := w.applicationOf(d, labelled)
+		if isLate {
+			app.latecomers = append(app.latecomers, d)
+			app = nil
+		}
+
+		for _, o := range []*owner{app, w.outsideJobs[d.Labels[w.jobLabel]]} {
 			if o != nil {
 				o.drivers = append(o.drivers, d)
 				d.owner = cmp.Or(d.owner, o)
 			}
 		}
 	}
+
+	for _, o := range w.owners {
+		o.assignSpecs()
+	}
 }
 
 // applicationOf goes by the owner reference. A driver that has none belongs to the application that its label names,
-// if that was there when the driver was created.
-func (w *world) applicationOf(d *driver, labelled map[label][]*owner) *owner {
+// and is late if that was gone when the driver was created.
+func (w *world) applicationOf(d *driver, labelled map[label][]*owner) (app *owner, isLate bool) {
 	for _, ref := range d.OwnerReferences {
 		if spark.IsApplicationKind(ref.Kind) {
-			return w.applications[ref.UID]
+			return w.applications[ref.UID], false
 		}
 	}
 
 	for _, dialect := range spark.Dialects {
 		namesakes := labelled[label{dialect.JobLabel, d.Labels[dialect.JobLabel]}]
 		last := sort.Search(len(namesakes), func(i int) bool { return namesakes[i].app.created > d.created }) - 1
-		if last >= 0 && d.created < namesakes[last].app.gone {
-			return namesakes[last]
+		if last >= 0 {
+			return namesakes[last], d.created >= namesakes[last].app.gone
 		}
 	}
-	return nil
+	return nil, false
 }

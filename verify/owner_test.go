@@ -25,7 +25,10 @@ const (
 	ofBatch  = "namespace: kyuubi"
 )
 
-var fiveSeconds = Options{SLO: 5 * time.Second}
+var (
+	fiveSeconds            = Options{SLO: 5 * time.Second}
+	wholeLifeInFiveSeconds = Options{SLO: 5 * time.Second, WholeLife: true}
+)
 
 // invariantCase is a history, and a part of the one message that it gives. That is empty if it breaks nothing.
 type invariantCase struct {
@@ -39,7 +42,7 @@ func expectMessages(t *testing.T, invariant string, cases []invariantCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			g := NewWithT(t)
-			result := Judge(until(60, c.entries), fiveSeconds)
+			result := Judge(until(60, c.entries), wholeLifeInFiveSeconds)
 			g.Expect(result.Verdict).NotTo(Equal(Inconclusive), result.Reason)
 
 			found := slices.DeleteFunc(result.Violations, func(v Violation) bool { return v.Invariant != invariant })
@@ -92,7 +95,7 @@ func TestFalseOutcomes(t *testing.T) {
 		{"cancelled and running on", "said CANCELED while its driver d ran", entries{runs, cancelled}},
 		{"cancelled and stopped in time", "", entries{runs, cancelled, gone(pod(15, "d", running, ofBatch))}},
 		{"unknown claims nothing", "", entries{runs, kyuubi(2, "down", history.Unknown), pod(9, "d", crashed, ofBatch)}},
-		{"suspended claims nothing", "", entries{pod(1, "d", crashed, ofApp), kubeflow(2, "SUSPENDED")}},
+		{"suspended after a failure", "", entries{pod(1, "d", crashed, ofApp), kubeflow(2, "SUSPENDED")}},
 	})
 }
 
@@ -159,7 +162,7 @@ func TestJobLabelTiesAnOwnerToItsDrivers(t *testing.T) {
 
 	g.Expect(Judge(h, fiveSeconds).Verdict).To(Equal(Pass))
 	g.Expect(Judge(h, Options{SLO: 5 * time.Second, JobLabel: "run"}).Damage).
-		To(ConsistOf(Damage{Invariant: "status-is-true", Rule: "driver-runs", About: []string{"ERROR", "d"}}))
+		To(ConsistOf(Damage{Invariant: "status-is-true", Rule: "driver-runs", About: []string{"ERROR", "d"}, State: "ERROR"}))
 }
 
 func TestJobLabelJoinsTheDriversOfTwoApplications(t *testing.T) {

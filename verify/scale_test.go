@@ -70,7 +70,7 @@ func TestWorkGrowsInStepWithTheDrivers(t *testing.T) {
 
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		result := Judge(h, fiveSeconds)
+		result := Judge(h, wholeLifeInFiveSeconds)
 		runtime.ReadMemStats(&after)
 
 		g.Expect(result.Verdict).To(Equal(Pass), "%+v", result)
@@ -90,7 +90,7 @@ func BenchmarkJudge(b *testing.B) {
 			b.Run(fmt.Sprintf("shared=%t/drivers=%d", shared, drivers), func(b *testing.B) {
 				h := manyDrivers(drivers, shared)
 				for b.Loop() {
-					Judge(h, fiveSeconds)
+					Judge(h, wholeLifeInFiveSeconds)
 				}
 				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*drivers), "µs/driver")
 			})

@@ -13,12 +13,12 @@ import (
 func specIsHonoured(w *world, c *check) {
 	for _, o := range w.owners {
 		for _, d := range o.drivers {
-			missing := missingFrom(d.pod.Spec, o.declaredAt(d.created))
+			missing := missingFrom(d.pod.Spec, o.specAt(d.created).Declaration)
 			if len(missing) == 0 {
 				continue
 			}
 
-			c.violate(d.created, about("undelivered", d.Name).
+			c.violate(d.created, about("undelivered", d.Name).of(o).
 				saying("driver %s lacks what %s declares: %s", d.Name, o.title, strings.Join(missing, ", ")))
 		}
 	}

@@ -64,6 +64,7 @@ type Damage struct {
 	// About names the objects, actors and states that it concerns.
 	About []string
 	// State is what the owner of the job said when the guarantee was broken, and From what it had said before that.
+	// For one-driver-per-job it is what the owner said when the second driver was created.
 	// An application without a state says "new". Both are empty if the damage is to no owner's job.
 	From, State string
 }
@@ -95,8 +96,26 @@ var invariants = map[string]func(*world, *check){
 	"executors-can-start": executorsCanStart,
 }
 
-// Invariants returns the names of the built-in invariants.
-func Invariants() []string { return slices.Sorted(maps.Keys(invariants)) }
+// wholeLife has the invariants that are judged only with Options.WholeLife.
+var wholeLife = map[string]func(*world, *check){
+	"no-job-stuck":           noJobStuck,
+	"newest-spec-runs":       newestSpecRuns,
+	"no-driver-outlives-app": noDriverOutlivesApp,
+}
+
+// Invariants returns the names of all the built-in invariants.
+func Invariants() []string { return Options{WholeLife: true}.Invariants() }
+
+// Invariants returns the names of the built-in invariants that these options know, whether or not they ignore them.
+func (o Options) Invariants() []string { return slices.Sorted(maps.Keys(o.builtIn())) }
+
+func (o Options) builtIn() map[string]func(*world, *check) {
+	all := maps.Clone(invariants)
+	if o.WholeLife {
+		maps.Copy(all, wholeLife)
+	}
+	return all
+}
 
 // Judge returns the verdict on a history, as far as it goes. Its time grows as n log n with the entries.
 //
@@ -131,7 +150,7 @@ func Judge(h *history.History, opts Options) Result {
 
 // runChecks holds the world to each invariant and expectation that is switched on, in the order of their names.
 func runChecks(w *world, opts Options) []*check {
-	all := maps.Clone(invariants)
+	all := opts.builtIn()
 	for name, holds := range opts.Expectations {
 		all[name] = expectation(holds)
 	}

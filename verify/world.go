@@ -21,6 +21,7 @@ type world struct {
 	history *history.History
 	// jobLabel ties a driver to the job of an owner outside Kubernetes.
 	jobLabel string
+	sameJob  []string
 	// realJobs is Options.RealJobs. Without it executors and executorByUID stay empty.
 	realJobs      bool
 	executors     []*executor
@@ -31,6 +32,8 @@ type world struct {
 	owners  []*owner
 	gaps    []gap
 	timer   timer
+	// downtime has the timers of the owners.
+	downtime *downtime
 
 	remedies     map[string]bool
 	existed      map[objectName]bool
@@ -53,6 +56,7 @@ func replay(h *history.History, opts Options) (*world, error) {
 	w := &world{
 		history:      h,
 		jobLabel:     cmp.Or(opts.JobLabel, spark.DefaultJobLabel),
+		sameJob:      opts.SameJob,
 		remedies:     map[string]bool{},
 		existed:      map[objectName]bool{},
 		objectByUID:  map[types.UID]*object{},
@@ -71,6 +75,7 @@ func replay(h *history.History, opts Options) (*world, error) {
 	}
 
 	w.timer = newTimer(w.gaps, nil)
+	w.downtime = newDowntime(w)
 	w.assignDrivers()
 	w.assignWrites()
 	for _, d := range w.drivers {
@@ -143,7 +148,8 @@ func (w *world) driver(o *object) *driver {
 func (w *world) application(app *object, change *history.Object) *owner {
 	o := w.applications[app.UID]
 	if o == nil {
-		o = &owner{title: app.kind + " " + app.Name, app: app, dialect: spark.DialectOf(change.APIVersion, change.Kind)}
+		dialect := spark.DialectOf(change.APIVersion, change.Kind)
+		o = &owner{title: app.kind + " " + app.Name, app: app, dialect: dialect, deleted: never}
 		w.applications[app.UID] = o
 		w.owners = append(w.owners, o)
 	}
@@ -153,7 +159,7 @@ func (w *world) application(app *object, change *history.Object) *owner {
 func (w *world) outsideJob(posted *history.Owner) *owner {
 	o := w.outsideJobs[posted.Job]
 	if o == nil {
-		o = &owner{title: posted.Actor + "'s job " + posted.Job, actor: posted.Actor}
+		o = &owner{title: posted.Actor + "'s job " + posted.Job, actor: posted.Actor, deleted: never}
 		w.outsideJobs[posted.Job] = o
 		w.owners = append(w.owners, o)
 	}

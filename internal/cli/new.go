@@ -67,7 +67,7 @@ func writeStarter(file string) (string, error) {
 const starter = `# A scenario file runs programs, as a script does: read one from somebody else before you run it.
 # Check it with 'sparkgap validate FILE', and run it with 'sparkgap run FILE'.
 # For completion in an editor, point it at docs/scenario.schema.json in sparkgap's source.
-formatVersion: 1
+formatVersion: 2
 name: %s
 summary: A submitter dies before it writes the ConfigMap that its driver mounts.
 

@@ -128,10 +128,14 @@ func (v *view) versionOf(word string) string {
 var guarantees = map[string]string{
 	"no-pod-wedged":      "A driver that cannot start, or that was deleted, is terminal or gone within SLO.",
 	"status-is-true":     "Within SLO, a job's status agrees with its driver.",
-	"one-driver-per-job": "A job starts one driver, unless the one before failed by itself.",
+	"one-driver-per-job": "A job starts one driver, unless the one before failed by itself or the user asked for another run.",
 	"nothing-leaked":     "Within SLO, all that was created for a driver has a driver or is gone.",
 	"spec-is-honoured":   "The driver has the volumes, mounts and tolerations that its application declares.",
 	"healthy-untouched":  "No remedy writes to a driver that has started or will start.",
+
+	"no-job-stuck":           "Within SLO, a job that should run gets its driver or fails visibly, and leaves any passing state.",
+	"newest-spec-runs":       "Within SLO of an edit, the driver that runs is of the newest spec.",
+	"no-driver-outlives-app": "Within SLO of the deletion or cancellation of a job, its driver is stopped.",
 
 	"answer-is-right":     "A job that ends gives the right answer, or fails visibly.",
 	"executors-can-start": "A running driver waits no longer than SLO for an executor that cannot start.",

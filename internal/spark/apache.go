@@ -1,6 +1,7 @@
 package spark
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 )
 
 // Apache is the group and version of apache/spark-kubernetes-operator's applications.
@@ -95,6 +97,10 @@ var ApacheDialect = &Dialect{
 		"status.previousAttemptSummary.stateTransitionHistory",
 	},
 
+	SteeringFields: []string{"suspend", "applicationTolerations"},
+	Passing: stateNames(ApacheScheduledToRestart, ApacheSucceeded, ApacheFailed, ApacheSchedulingFailure,
+		ApacheDriverEvicted, ApacheDriverStartTimedOut, ApacheDriverReadyTimedOut, ApacheExecutorsStartTimedOut),
+
 	// Its AppInitStep gets or creates the pod and each of its resources, and only then records DriverRequested.
 	ResumesSubmission: true,
 }
@@ -105,9 +111,8 @@ func readApache(body []byte) (App, error) {
 			Suspend                bool
 			SparkConf              map[string]string
 			DriverSpec             struct{ PodTemplateSpec corev1.PodTemplateSpec }
-			ApplicationTolerations struct {
-				RestartConfig struct{ RestartPolicy string }
-			}
+			DriverArgs             []string
+			ApplicationTolerations struct{ RestartConfig apacheRestartConfig }
 		}
 		Status struct {
 			ApacheStatus
@@ -120,10 +125,13 @@ func readApache(body []byte) (App, error) {
 	}
 
 	template := app.Spec.DriverSpec.PodTemplateSpec.Spec
+	conf, restart := app.Spec.SparkConf, app.Spec.ApplicationTolerations.RestartConfig
 	declared := Declaration{
+		Image:       cmp.Or(conf["spark.kubernetes.driver.container.image"], conf["spark.kubernetes.container.image"]),
+		Arguments:   app.Spec.DriverArgs,
 		Volumes:     template.Volumes,
 		Tolerations: template.Tolerations,
-		Repeats:     app.Spec.ApplicationTolerations.RestartConfig.RestartPolicy == "Always",
+		Repeats:     restart.RestartPolicy == "Always",
 	}
 	for _, container := range template.Containers {
 		declared.Mounts = append(declared.Mounts, container.VolumeMounts...)
@@ -136,8 +144,30 @@ func readApache(body []byte) (App, error) {
 		Endings:   apacheEndings(status.StateTransitionHistory, status.PreviousAttemptSummary.StateTransitionHistory),
 		Declared:  declared,
 		Suspended: app.Spec.Suspend,
-		Executors: Executors{Allocation: AllocationOf(app.Spec.SparkConf)},
+		Executors: Executors{Allocation: AllocationOf(conf)},
+		Backoff:   restart.backoff(status.CurrentState.CurrentStateSummary),
 	}, nil
+}
+
+// apacheRestartConfig is .spec.applicationTolerations.restartConfig.
+type apacheRestartConfig struct {
+	RestartPolicy                                                            string
+	RestartBackoffMillis                                                     *int64
+	RestartBackoffMillisForFailure, RestartBackoffMillisForSchedulingFailure int64
+}
+
+// apacheBackoffMillis is the operator's default.
+const apacheBackoffMillis = 30_000
+
+// backoff is the longest of those for the ways in which an attempt can end.
+func (c apacheRestartConfig) backoff(state ApacheSummary) time.Duration {
+	if state != ApacheScheduledToRestart {
+		return 0
+	}
+
+	general := ptr.Deref(c.RestartBackoffMillis, apacheBackoffMillis)
+	millis := max(general, c.RestartBackoffMillisForFailure, c.RestartBackoffMillisForSchedulingFailure)
+	return time.Duration(millis) * time.Millisecond
 }
 
 // stopping reports whether s says how an attempt ended.

@@ -56,6 +56,8 @@ type App struct {
 	Declared   Declaration
 	// Suspended is set while the spec asks the owner not to run the job.
 	Suspended bool
+	// Backoff is the longest that the spec lets the owner stay in its current state before the next attempt.
+	Backoff   time.Duration
 	Executors Executors
 }
 
@@ -79,6 +81,10 @@ type Status struct {
 
 // Declaration is what an application asks for its driver.
 type Declaration struct {
+	// Image is empty if the spec leaves it to a default. Arguments are those of the job's main program.
+	Image     string
+	Arguments []string
+
 	Volumes     []corev1.Volume
 	Mounts      []corev1.VolumeMount
 	Tolerations []corev1.Toleration

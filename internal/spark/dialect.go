@@ -33,6 +33,12 @@ type Dialect struct {
 	StateField string
 	// OlderVersions are those that earlier releases served, the newest first. They are read in the same way.
 	OlderVersions []string
+	// Passing are the states that the operator leaves by itself, with nothing to wait for but a back-off.
+	Passing []string
+	// RerunsOnEdit is set if the operator ends a job's run when its spec is edited, and starts another.
+	RerunsOnEdit bool
+	// SteeringFields are the keys of a spec that tell the operator when to run or remove a job, and not what to run.
+	SteeringFields []string
 	// ResumesSubmission is set if the operator creates whatever a driver lacks, for as long as the application's phase
 	// is PhaseNew or PhaseBetween. Such an operator finishes a submission that its own crash cut short.
 	ResumesSubmission bool
@@ -127,4 +133,13 @@ func byName[State ~string](phases map[State]Phase) map[string]Phase {
 		named[string(state)] = phase
 	}
 	return named
+}
+
+// stateNames turns a list with a system's own type for its states into one for a Dialect.
+func stateNames[State ~string](states ...State) []string {
+	var names []string
+	for _, state := range states {
+		names = append(names, string(state))
+	}
+	return names
 }

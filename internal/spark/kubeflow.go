@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,7 +53,12 @@ var KubeflowDialect = &Dialect{
 	Read:     readKubeflow,
 	Remedy:   "adopter",
 
-	StateField: "status.applicationState.state",
+	StateField:     "status.applicationState.state",
+	RerunsOnEdit:   true,
+	SteeringFields: []string{"suspend", "timeToLiveSeconds"},
+	Passing: stateNames(KubeflowSucceeding, KubeflowFailing, KubeflowSubmissionFailed,
+		KubeflowPendingRerun, KubeflowInvalidating, KubeflowSuspending, KubeflowResuming),
+
 	Phases: byName(map[KubeflowState]Phase{
 		KubeflowNew:       PhaseNew,
 		KubeflowSubmitted: PhaseRequested,
@@ -81,6 +87,9 @@ func readKubeflow(body []byte) (App, error) {
 		return App{}, err
 	}
 
+	declared := app.Spec.declaration(app.Spec.Driver.VolumeMounts, app.Spec.Driver.Tolerations)
+	declared.Image, declared.Arguments = cmp.Or(app.Spec.Driver.Image, app.Spec.Image), app.Spec.Arguments
+
 	status := app.Status
 	return App{
 		Status: Status{
@@ -89,10 +98,29 @@ func readKubeflow(body []byte) (App, error) {
 			Since:   later(status.LastSubmissionAttemptTime.Time, status.TerminationTime.Time),
 		},
 		DriverName: cmp.Or(status.DriverInfo.PodName, app.Spec.Driver.PodName, app.Name+"-driver"),
-		Declared:   app.Spec.declaration(app.Spec.Driver.VolumeMounts, app.Spec.Driver.Tolerations),
+		Declared:   declared,
+		Backoff:    app.backoff(),
 		Suspended:  app.Spec.Suspend,
 		Executors:  app.executors(),
 	}, nil
+}
+
+// kubeflowRetryInterval is the operator's default, in seconds.
+const kubeflowRetryInterval = 5
+
+// backoff grows in step with the attempts.
+func (a KubeflowApplication) backoff() time.Duration {
+	policy, state := a.Spec.RestartPolicy, a.Status.ApplicationState.State
+	retries := policy.Type == "OnFailure" || policy.Type == "Always"
+
+	var seconds int64
+	switch {
+	case retries && state == KubeflowFailing:
+		seconds = cmp.Or(policy.OnFailureRetryInterval, kubeflowRetryInterval)
+	case retries && state == KubeflowSubmissionFailed:
+		seconds = cmp.Or(policy.OnSubmissionFailureRetryInterval, kubeflowRetryInterval)
+	}
+	return time.Duration(seconds) * time.Second * time.Duration(a.Status.SubmissionAttempts)
 }
 
 func (a KubeflowApplication) executors() Executors {
@@ -155,6 +183,8 @@ type KubeflowApplication struct {
 
 // KubeflowSpec is what an application declares for its pods.
 type KubeflowSpec struct {
+	Image         string                `json:"image,omitempty"`
+	Arguments     []string              `json:"arguments,omitempty"`
 	Volumes       []corev1.Volume       `json:"volumes,omitempty"`
 	Driver        KubeflowDriver        `json:"driver,omitzero"`
 	RestartPolicy KubeflowRestartPolicy `json:"restartPolicy,omitzero"`
@@ -181,10 +211,14 @@ type KubeflowDynamicAllocation struct {
 // KubeflowRestartPolicy is .spec.restartPolicy.
 type KubeflowRestartPolicy struct {
 	Type string `json:"type,omitempty"`
+	// The intervals are in seconds.
+	OnFailureRetryInterval           int64 `json:"onFailureRetryInterval,omitempty"`
+	OnSubmissionFailureRetryInterval int64 `json:"onSubmissionFailureRetryInterval,omitempty"`
 }
 
 // KubeflowDriver is .spec.driver.
 type KubeflowDriver struct {
+	Image        string               `json:"image,omitempty"`
 	PodName      string               `json:"podName,omitempty"`
 	VolumeMounts []corev1.VolumeMount `json:"volumeMounts,omitempty"`
 	Tolerations  []corev1.Toleration  `json:"tolerations,omitempty"`

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: adopt-foreign-pod
 summary: >-
   An application is replaced by one of the same name while the old driver lives on; the adopter does not take that pod

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: adopt-half-submitted
 summary: >-
   The Kubeflow operator dies between the driver pod and its ConfigMap; PR 2932's rule adopts that pod, and the

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: apache-crash-after-pod
 summary: >-
   The Apache operator dies between the driver pod and its ConfigMap; it completes the submission after a restart, so

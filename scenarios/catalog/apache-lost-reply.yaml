@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: apache-lost-reply
 summary: >-
   The reply to the Apache operator's last create is lost, and 0.8.0 says SchedulingFailure while the driver runs.

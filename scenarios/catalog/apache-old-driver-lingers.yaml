@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: apache-old-driver-lingers
 summary: >-
   A finalizer holds the first attempt's driver past its forced deletion, and the Apache operator takes that old pod for

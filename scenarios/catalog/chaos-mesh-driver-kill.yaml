@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: chaos-mesh-driver-kill
 summary: >-
   Chaos Mesh kills a running driver, and the Apache operator reports the failure.

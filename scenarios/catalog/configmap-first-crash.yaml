@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: configmap-first-crash
 summary: >-
   With the proposed order, ConfigMap before pod, a crash between the two wedges nothing and leaks a ConfigMap that has

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: configmap-write-lost
 summary: >-
   The write of the driver's ConfigMap seems to succeed and nothing is stored, so spark-submit waits for a pod that can

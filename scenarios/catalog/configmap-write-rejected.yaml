@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: configmap-write-rejected
 summary: >-
   The API server refuses the driver's ConfigMap, and spark-submit deletes its pod: an error, unlike a crash, wedges

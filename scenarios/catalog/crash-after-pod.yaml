@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: crash-after-pod
 summary: >-
   spark-submit dies after it creates the driver pod and before the ConfigMap that the pod mounts, so the pod stays in

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: crash-after-service
 summary: >-
   spark-submit dies after it creates the driver's Service and before its ConfigMap, so the pod is wedged and the

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: disk-pressure-before-start
 summary: >-
   A node under disk pressure rejects the driver, so the pod is Evicted with no container statuses and the Apache

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: drain-during-submit
 summary: >-
   A drain evicts the driver in mid-submission, in spite of a disruption budget; the ConfigMap that spark-submit then

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: driver-killed-leaks-executors
 summary: >-
   A driver is killed after it creates an executor pod and before the claim or the ConfigMap that the pod mounts.

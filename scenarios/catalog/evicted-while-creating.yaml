@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: evicted-while-creating
 summary: >-
   A driver that the kubelet had admitted is evicted under disk pressure with its container statuses filled in, and the

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: executor-claim-lost
 summary: >-
   The driver loses the reply to its executor pod's create, so it never creates the on-demand claim that the pod mounts.

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: executor-configmap-lost-reply
 summary: >-
   The driver loses the reply to the create of its executors' ConfigMap, and fails the job at its start.

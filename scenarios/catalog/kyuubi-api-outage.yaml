@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: kyuubi-api-outage
 summary: >-
   The Kyuubi server restarts while the API server answers its list of pods with 503; it reports the batch as FINISHED

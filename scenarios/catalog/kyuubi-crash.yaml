@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: kyuubi-crash
 summary: >-
   The Kyuubi server dies with its spark-submit between the driver pod and its ConfigMap; restarted, it reports the

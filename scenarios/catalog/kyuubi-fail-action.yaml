@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: kyuubi-fail-action
 summary: >-
   Deleting a wedged driver while the Kyuubi server is down makes its batch end as FINISHED; failing the pod in place

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: kyuubi-lost-reply
 summary: >-
   The reply to spark-submit's create of the driver pod is lost; with no crash at all, Kyuubi reports ERROR and leaves

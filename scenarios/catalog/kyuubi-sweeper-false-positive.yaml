@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: kyuubi-sweeper-false-positive
 summary: >-
   A driver gets its ConfigMap late and then pulls its image slowly; PR 7425's sweeper deletes it for the old

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: kyuubi-sweeper-kills-running
 summary: >-
   A driver gets its ConfigMap late and starts while PR 7425's sweeper waits for its list of events; the sweeper then

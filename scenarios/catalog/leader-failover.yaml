@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: leader-failover
 summary: >-
   The leading Kubeflow operator dies before its status write, and the standby that takes over submits again and marks
@@ -9,6 +9,8 @@ upstream:
   - https://github.com/kubeflow/spark-operator/issues/2788
   - https://github.com/kubeflow/spark-operator/pull/2932
 slo: 10s
+# Nobody keeps the status until the lease has run out.
+slos: {no-job-stuck: 30s}
 actors:
   operator:
     builtin: kubeflow

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: lost-status-write-retry
 summary: >-
   After the same lost status write, submission retries make the Kubeflow operator delete the live driver and run the

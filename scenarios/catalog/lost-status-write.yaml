@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: lost-status-write
 summary: >-
   The Kubeflow operator dies between spark-submit and its status write; restarted, it submits again and marks the

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: node-deleted-before-start
 summary: >-
   The driver's node is deleted before its kubelet has seen the pod, so the pod fails with no container statuses and

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: node-lost-while-running
 summary: >-
   The driver's node dies, so the evicted pod stays Terminating until somebody declares the node out of service.

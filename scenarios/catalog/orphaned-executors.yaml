@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: orphaned-executors
 summary: >-
   Executors that have a second owner outlive their deleted driver.

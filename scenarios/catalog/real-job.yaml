@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: real-job
 summary: >-
   A real driver and two real executors run a job with a shuffle to the right answer, even when one executor is killed

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: resubmit-duplicate
 summary: >-
   A submitter that is killed while it waits for its job, and started again, makes a second live driver.

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: sigterm-after-pod
 summary: >-
   spark-submit has no shutdown hook, so an ordinary SIGTERM after the driver pod wedges it just as a crash does.

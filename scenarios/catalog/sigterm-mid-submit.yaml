@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: sigterm-mid-submit
 summary: >-
   The Kubeflow operator gets SIGTERM during spark-submit; the child goes on and starts the driver, the status is never

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: slow-but-healthy
 summary: >-
   A gated, an unschedulable, a slowly pulling and an optional-ConfigMap driver all wait past the reaper's grace; it

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: slow-configmap
 summary: >-
   The driver's ConfigMap comes late but within the grace period: the kubelet reports FailedMount, the pod recovers,

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: stale-driver-cache
 summary: >-
   The Kubeflow operator's pod watch stalls, so it does not find the driver in its cache and fails a healthy
@@ -9,6 +9,8 @@ notes: >-
 upstream:
   - https://github.com/kubeflow/spark-operator/issues/2302
 slo: 10s
+# The application stays SUBMITTED until the first reconcile after the grace, and those come at doubling intervals.
+slos: {no-job-stuck: 30s}
 actors:
   operator: {builtin: kubeflow, args: [--driver-pod-creation-grace-period=5s]}
 faults:

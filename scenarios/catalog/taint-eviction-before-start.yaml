@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: taint-eviction-before-start
 summary: >-
   A NoExecute taint evicts a driver that has not started; its kubelet is alive, so the pod ends and the Apache

@@ -1,4 +1,4 @@
-formatVersion: 1
+formatVersion: 2
 name: webhook-skipped
 summary: >-
   When the Kubeflow webhook cannot be reached and its failurePolicy is Ignore, the driver runs without its declared

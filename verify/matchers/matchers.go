@@ -36,7 +36,7 @@ func Violate(invariant string, opts verify.Options) types.GomegaMatcher {
 }
 
 func names(opts verify.Options) []string {
-	return append(verify.Invariants(), slices.Sorted(maps.Keys(opts.Expectations))...)
+	return append(opts.Invariants(), slices.Sorted(maps.Keys(opts.Expectations))...)
 }
 
 func check(opts verify.Options) error {
@@ -45,6 +45,7 @@ func check(opts verify.Options) error {
 		errs = append(errs, errors.New("set verify.Options.SLO: the time that a wedge or a wrong status may last"))
 	}
 
+	opts.WholeLife = true // It does no harm to ignore what is not judged.
 	for _, name := range slices.Concat(opts.Ignore, slices.Sorted(maps.Keys(opts.SLOs))) {
 		errs = append(errs, suggest.Check("invariant", name, names(opts)))
 	}

@@ -80,9 +80,16 @@ func (t *trial) settle(ctx context.Context) (int, error) {
 		t.stalls.check()
 		h, changed := t.recorder.Snapshot()
 		now := t.recorder.Now()
-		deadline := t.nextDeadline(h, now)
+		result := t.judgeUntil(h, now)
+		deadline := result.Open
 
 		switch {
+		case slices.ContainsFunc(result.Violations, isStuck) && t.loading() != nil:
+			// Only its first request will show how much of the time a spark-submit was loading, which is excused.
+			synced = -1
+			if err := kube.Until(ctx, func(context.Context) error { return t.loading() }); err != nil {
+				return 0, err
+			}
 		case deadline > 0:
 			synced = -1
 			pause := judgingPause * (t.recorder.Now() - now)
@@ -100,12 +107,14 @@ func (t *trial) settle(ctx context.Context) (int, error) {
 	}
 }
 
-// nextDeadline returns the earliest deadline that is running now, or 0.
-func (t *trial) nextDeadline(h *history.History, now time.Duration) time.Duration {
+// judgeUntil counts the time that has passed since the history's last entry.
+func (t *trial) judgeUntil(h *history.History, now time.Duration) verify.Result {
 	untilNow := *h
 	untilNow.Entries = append(slices.Clip(h.Entries), history.Entry{At: now})
-	return verify.Judge(&untilNow, t.scenario.Options(t.Arm)).Open
+	return verify.Judge(&untilNow, t.scenario.Options(t.Arm))
 }
+
+func isStuck(v verify.Violation) bool { return v.Invariant == "no-job-stuck" }
 
 func createsObject(e history.Entry) bool {
 	return e.Request != nil && e.Request.Applied() && !e.Request.Noise() && e.Request.Verb == "create"

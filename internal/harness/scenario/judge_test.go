@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -74,4 +75,25 @@ func TestAnOpenDeadlineBesideTheExpectedViolationIsExplained(t *testing.T) {
 		{Fault: &history.Fault{Name: "crash", State: history.Fired}}, pod(1, "Pending", false), {At: 9 * time.Second, End: &history.End{}},
 	}})
 	NewWithT(t).Expect(j).To(And(HaveField("Verdict", verify.Inconclusive), HaveField("Reason", ContainSubstring("too short"))))
+}
+
+func TestOnlyVersionTwoIsHeldToTheWholeLife(t *testing.T) {
+	g := NewWithT(t)
+	neverSubmitted := &history.History{Entries: []history.Entry{
+		{Owner: &history.Owner{Actor: "s", Job: "batch", State: "PENDING", Phase: history.Waiting}},
+		pod(1, "Succeeded", false),
+		{At: 9 * time.Second, End: &history.End{}},
+	}}
+	inVersionTwo := strings.NewReplacer("formatVersion: 1", "formatVersion: 2").Replace
+
+	g.Expect(mustParse(t, small).Judge("control", neverSubmitted).Verdict).To(Equal(verify.Pass))
+	g.Expect(Violated(mustParse(t, inVersionTwo(small)).Judge("control", neverSubmitted).Violations)).To(ConsistOf("no-job-stuck"))
+
+	expectsIt := strings.Replace(small, "no-pod-wedged", "no-job-stuck", 1)
+	g.Expect(Parse("s.yaml", []byte(expectsIt))).Error().To(MatchError(ContainSubstring("write formatVersion: 2")))
+
+	// A file of version 1 was free to give that name to an invariant of its own.
+	definesIt := expectsIt + "expect: {no-job-stuck: {kind: Secret}}\n"
+	g.Expect(Parse("s.yaml", []byte(definesIt))).Error().NotTo(HaveOccurred())
+	g.Expect(Parse("s.yaml", []byte(inVersionTwo(definesIt)))).Error().To(HaveOccurred())
 }

@@ -16,7 +16,7 @@ import (
 
 func (s *Scenario) validate(found *problems) {
 	v := validator{s, found}
-	v.required("formatVersion", s.FormatVersion > 0, "formatVersion: 1")
+	v.required("formatVersion", s.FormatVersion > 0, "formatVersion: 2")
 	v.required("slo", s.SLO > 0, "slo: 10s")
 	v.required("steps", len(s.Steps) > 0, "at least one step")
 	v.required("arms", len(s.Arms) > 0, "at least one arm")
@@ -27,7 +27,10 @@ func (s *Scenario) validate(found *problems) {
 		v.label("namespace", s.Namespace)
 	}
 	if s.JobLabel != "" {
-		v.rule("jobLabel", len(validation.IsQualifiedName(s.JobLabel)) == 0, "write the key of a label, such as task_id")
+		v.labelKey("jobLabel", s.JobLabel)
+	}
+	for i, key := range s.SameJob {
+		v.labelKey(join("sameJob", i+1), key)
 	}
 	v.judgement()
 
@@ -57,7 +60,7 @@ func (v validator) judgement() {
 		v.literal(join("recovers", i+1), pattern)
 	}
 
-	taken := append(verify.Invariants(), EndState)
+	taken := append(v.builtInInvariants(), EndState)
 	for name, conditions := range v.Expect {
 		at := join("expect", name)
 		v.label(at, name)
@@ -224,6 +227,11 @@ func (v validator) arm(at, name string, arm Arm) {
 	for i, invariant := range arm.Violates {
 		v.rule(join(at+".violates", i+1), !slices.Contains(v.Ignore, invariant),
 			"ignore switches this invariant off: remove it here or there")
+
+		_, isOwn := v.Expect[invariant]
+		isNewer := slices.Contains(verify.Invariants(), invariant) && !slices.Contains(v.builtInInvariants(), invariant)
+		v.rule(join(at+".violates", i+1), isOwn || !isNewer,
+			"a file of version 1 is not held to this invariant: write formatVersion: 2")
 	}
 
 	if v.RunsJobs() {

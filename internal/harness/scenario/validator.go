@@ -49,6 +49,10 @@ func (v validator) label(at, name string) {
 		"a name needs 1 to 63 lower-case letters, digits and hyphens, such as crash-after-pod")
 }
 
+func (v validator) labelKey(at, key string) {
+	v.rule(at, len(validation.IsQualifiedName(key)) == 0, "write the key of a label, such as task_id")
+}
+
 func (v validator) pattern(at, pattern string) {
 	_, err := path.Match(pattern, "")
 	v.rule(at, err == nil, "not a valid pattern: use only * and ? as wildcards")
@@ -110,6 +114,11 @@ func (v validator) matchNames(at string, m *apiproxy.Match) {
 }
 
 func (v validator) invariants() []string { return append(verify.Invariants(), keys(v.Expect)...) }
+
+// builtInInvariants lists those that the file's version knows.
+func (v validator) builtInInvariants() []string {
+	return verify.Options{WholeLife: v.FormatVersion >= wholeLifeVersion}.Invariants()
+}
 
 // usable lists what an arm can use.
 func (v validator) usable() []string { return append(keys(v.Actors), keys(v.Faults)...) }
