@@ -141,7 +141,7 @@ var guarantees = map[string]string{
 	"executors-can-start": "A running driver waits no longer than SLO for an executor that cannot start.",
 
 	scenario.EndState:      "The run reaches its end state.",
-	scenario.SubjectFailed: "With no fault, the subject does not fail.",
+	scenario.SubjectFailed: "The program under test does not crash.",
 }
 
 // expectation states the guarantees that the main arm broke or is known to break.

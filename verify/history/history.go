@@ -212,7 +212,8 @@ type Gap struct {
 type End struct {
 	// Broken says why the experiment could not be carried out.
 	Broken string `json:"broken,omitempty"`
-	// SubjectFailed says that what broke it was the subject, which failed by itself in an arm that has no fault.
+	// SubjectFailed says that what broke it was the subject, which failed by itself: after a fault had fired, or
+	// in an arm that has none.
 	SubjectFailed bool `json:"subjectFailed,omitempty"`
 	// Entries counts the entries before this one, so that Read notices lines that were removed. A Recorder sets it.
 	// Older histories have no count.

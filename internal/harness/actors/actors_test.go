@@ -263,6 +263,7 @@ func TestWhichExitsBreakAnExperiment(t *testing.T) {
 		"a remedy's failure":        {exit{spoke: true}, errFailedUnprovoked, false},
 		"a server that never began": {exit{subject: true, keepsRunning: true}, errExitedEarly, false},
 		"a server that crashed":     {exit{subject: true, keepsRunning: true, wasReady: true}, errExitedEarly, true},
+		"a crash after a fault":     {exit{subject: true, keepsRunning: true, wasReady: true, afterFault: true}, errExitedEarly, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)

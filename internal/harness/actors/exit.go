@@ -9,7 +9,8 @@ type exit struct {
 
 	// killed means that it died of SIGKILL, and signalled that a fault sent it a signal.
 	success, killed, signalled bool
-	wasReady, spoke            bool
+	// wasReady means that this process or an earlier one of the actor's became ready.
+	wasReady, spoke bool
 	// targeted means that a fault fired on this process, and afterFault that any fault in the arm has fired.
 	targeted, afterFault bool
 	// afterPod means that the arm has had a pod.
@@ -45,8 +46,14 @@ func (e exit) unexplained() error {
 	}
 }
 
-// failedByItself reports whether an unexplained exit is the subject's own failure. A server that never became ready
-// was more likely set up wrongly.
+// failedByItself reports whether an unexplained exit is the subject's own failure. A server that has never become
+// ready was more likely set up wrongly.
 func (e exit) failedByItself() bool {
-	return e.subject && !e.success && !e.killed && !e.afterFault && (e.wasReady || !e.keepsRunning)
+	if !e.subject || e.success || e.killed {
+		return false
+	}
+	if e.keepsRunning {
+		return e.wasReady
+	}
+	return !e.afterFault
 }

@@ -24,7 +24,7 @@ type run struct {
 	recorded chan struct{}
 }
 
-// Failure is the error with which an arm is aborted when its subject fails by itself, before any fault.
+// Failure is the error with which an arm is aborted when its subject fails by itself.
 type Failure struct{ error }
 
 // Find returns the way to signal the actor, or an error if it is not running. A fault must not count as fired then.
@@ -134,7 +134,7 @@ func (a *Actor) describeExit(r *run, entries []history.Entry) exit {
 		success:      r.State().Success(),
 		killed:       r.killed() && !a.launch.KillsItself,
 		signalled:    r.signalled.Load(),
-		wasReady:     slices.ContainsFunc(own, becameReady),
+		wasReady:     slices.ContainsFunc(entries, becameReady),
 		spoke:        spoke(own, a.name) || spoke(own, a.name+scenario.ChildSuffix) || len(a.liveChildren()) > 0,
 		targeted:     slices.ContainsFunc(own, func(e history.Entry) bool { return fired(e) && e.Fault.Target == a.name }),
 		afterFault:   slices.ContainsFunc(entries, fired),

@@ -163,7 +163,7 @@ func (t *trial) follow() <-chan struct{} {
 func (t *trial) end(ctx context.Context, broken error) {
 	end := &history.End{}
 	if _, failed := errors.AsType[actors.Failure](broken); failed {
-		end.SubjectFailed = len(t.scenario.FaultsOf(t.Arm)) == 0 && t.harnessIsWell(ctx)
+		end.SubjectFailed = !t.beforeItsFaults() && t.harnessIsWell(ctx)
 	}
 	if !end.SubjectFailed && t.Broken() != nil {
 		broken = t.Broken()
@@ -172,6 +172,13 @@ func (t *trial) end(ctx context.Context, broken error) {
 		end.Broken = redact.Text(broken.Error())
 	}
 	t.recorder.Record(history.Entry{End: end})
+}
+
+// beforeItsFaults reports whether the arm has faults and none has fired. A failure then says nothing about them.
+func (t *trial) beforeItsFaults() bool {
+	h, _ := t.recorder.Snapshot()
+	faults := t.scenario.FaultsOf(t.Arm)
+	return len(faults) > 0 && !slices.ContainsFunc(faults, h.Fired)
 }
 
 // harnessIsWell reports whether the harness and its cluster have done their part, so that a failure is the subject's.
