@@ -53,3 +53,6 @@ arms:
   adopter:
     use: [operator, outage, adopter]
     end: *refused
+fixed:
+  # It may refuse the new application, or replace the old driver and run it. The invariants check that it tells the truth.
+  end: {kind: SparkApplication, cel: "self.status.applicationState.state in ['COMPLETED', 'FAILED']"}

@@ -56,3 +56,6 @@ arms:
   remedy:
     use: [operator, crash, guard]
     end: *done
+fixed:
+  use: [operator, crash]
+  end: {kind: SparkApplication, cel: "self.status.applicationState.state in ['COMPLETED', 'FAILED']"}

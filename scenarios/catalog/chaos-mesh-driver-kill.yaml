@@ -46,3 +46,8 @@ arms:
     end:
       kind: SparkApplication
       cel: self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'Failed')
+fixed:
+  # Any outcome will do. status-is-true checks that it is the true one.
+  end:
+    kind: SparkApplication
+    cel: self.status.currentState.currentStateSummary in ['Succeeded', 'Failed', 'DriverEvicted', 'ResourceReleased']

@@ -27,3 +27,5 @@ arms:
   fault:
     use: [submitter, crash]
     violates: [nothing-leaked]
+fixed:
+  elsewhere: in a proposal that no release has

@@ -27,3 +27,5 @@ arms:
   fault:
     use: [submitter, refusal]
     end: {kind: Pod, gone: true}
+fixed:
+  end: {kind: Pod, count: 0}

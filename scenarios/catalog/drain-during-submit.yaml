@@ -48,3 +48,5 @@ arms:
   fault:
     use: [submitter, pause, drain]
     end: {kind: ConfigMap, name: spark-drv-*, gone: true}
+fixed:
+  end: {kind: Pod, count: 0}

@@ -61,3 +61,5 @@ arms:
   remedy:
     use: [driver, submitter, crash, reaper]
     end: {kind: Pod, name: "*-exec-1", gone: true}
+fixed:
+  end: {kind: Pod, name: "*-driver", cel: self.status.phase == 'Failed'}

@@ -61,3 +61,8 @@ arms:
   fault:
     use: [operator, full-disk]
     end: {kind: SparkApplication, cel: self.status.currentState.currentStateSummary == 'ResourceReleased'}
+fixed:
+  # Any outcome will do. status-is-true checks that it is the true one.
+  end:
+    kind: SparkApplication
+    cel: self.status.currentState.currentStateSummary in ['Succeeded', 'Failed', 'DriverEvicted', 'ResourceReleased']

@@ -53,3 +53,5 @@ arms:
   short-outage:
     use: [kyuubi, crash, one-503]
     end: *finished
+fixed:
+  end: *ended

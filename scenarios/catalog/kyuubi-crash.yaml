@@ -64,3 +64,5 @@ arms:
   sweeper:
     use: [sweeping-kyuubi, pause-too, crash-too]
     end: *failed
+fixed:
+  end: {kind: Owner, cel: "self.state in ['FINISHED', 'ERROR']"}

@@ -53,3 +53,5 @@ arms:
   remedy:
     use: [kyuubi, pause, crash, reaper]
     end: [{kind: Owner, cel: self.state == 'ERROR'}, {kind: Pod, cel: self.status.reason == 'DeadlineExceeded'}]
+fixed:
+  end: {kind: Owner, cel: "self.state in ['FINISHED', 'ERROR']"}

@@ -49,3 +49,5 @@ arms:
   remedy:
     use: [kyuubi, lose-reply, reaper]
     end: [*failed, {kind: Pod, gone: true}]
+fixed:
+  end: {kind: Owner, cel: "self.state in ['FINISHED', 'ERROR']"}

@@ -57,7 +57,7 @@ steps:
 arms:
   control:
     use: [operator]
-    # Any outcome, since --expect fixed asks the same of the fault arm. status-is-true checks that it is the true one.
+    # Any outcome, since a fixed operator must reach it under the fault too. status-is-true checks that it is the true one.
     end:
       kind: SparkApplication
       cel: self.status.currentState.currentStateSummary in ['Succeeded', 'Failed', 'DriverEvicted', 'ResourceReleased']

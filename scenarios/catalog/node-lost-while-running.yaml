@@ -42,3 +42,5 @@ arms:
   remedy:
     use: [submitter, node-dies, fence]
     end: {kind: Pod, gone: true}
+fixed:
+  elsewhere: in the fencing of the node

@@ -45,3 +45,5 @@ arms:
   remedy:
     use: [submitter, driver-deleted, reaper]
     end: {kind: Pod, gone: true}
+fixed:
+  elsewhere: in a controller that outlives the driver

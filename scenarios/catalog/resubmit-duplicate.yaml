@@ -36,3 +36,5 @@ arms:
   remedy:
     use: [naming-submitter, eviction-too]
     end: *done
+fixed:
+  elsewhere: in whatever starts the submitter again

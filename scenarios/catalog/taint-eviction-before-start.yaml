@@ -63,3 +63,8 @@ arms:
         cel: >-
           self.status.currentState.currentStateSummary == 'ResourceReleased' &&
           self.status.stateTransitionHistory.exists(k, self.status.stateTransitionHistory[k].currentStateSummary == 'Failed')
+fixed:
+  # Any outcome will do. status-is-true checks that it is the true one.
+  end:
+    kind: SparkApplication
+    cel: self.status.currentState.currentStateSummary in ['Succeeded', 'Failed', 'DriverEvicted', 'ResourceReleased']

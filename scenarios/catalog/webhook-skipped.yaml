@@ -86,3 +86,5 @@ arms:
     use: [operator, strict-webhook, unregistered]
     violates: [spec-is-honoured]
     end: *done
+fixed:
+  elsewhere: in the webhook's failurePolicy

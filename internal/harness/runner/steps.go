@@ -18,6 +18,9 @@ func (t *trial) act(ctx context.Context) error {
 		if errors.Is(err, errNeverFires) {
 			return context.Cause(ctx) // Unless the arm was aborted, the judge says why, with the requests that were seen.
 		}
+		if errors.Is(err, errDecided) {
+			return t.comeToRest(ctx)
+		}
 		if err != nil {
 			return fmt.Errorf("step %d (%s): %w", number, step, err)
 		}
@@ -32,7 +35,7 @@ func (t *trial) act(ctx context.Context) error {
 	}
 
 	// An end state that does not come is for the judge to find, too.
-	_ = t.withTimeout(ctx, func(ctx context.Context) error { return t.await(ctx, t.scenario.Arms[t.Arm].End...) })
+	_ = t.withTimeout(ctx, func(ctx context.Context) error { return t.awaitUnlessDecided(ctx, t.scenario.Arms[t.Arm].End...) })
 
 	if last.Await == nil {
 		if err := t.withTimeout(ctx, t.awaitReactions); err != nil {
@@ -92,7 +95,9 @@ func (t *trial) step(ctx context.Context, step scenario.Step) error {
 		return t.awaitFired(ctx, step.Await.Fired)
 	case step.Await.Log != "":
 		return t.awaitLog(ctx, step.Await.Actor, step.Await.Log)
-	default:
+	case step.AtMost != 0:
 		return t.await(ctx, *step.Await)
+	default:
+		return t.awaitUnlessDecided(ctx, *step.Await)
 	}
 }

@@ -9,11 +9,12 @@ import (
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
-// These are listed among the violations, though they are no invariants. No arm can expect them.
+// These are listed among the violations, though they are no invariants.
 const (
-	// EndState is a missed end state.
+	// EndState is a missed end state. No arm can expect it.
 	EndState = "end-state"
-	// SubjectFailed is the subject's own failure in an arm that has no fault.
+	// SubjectFailed is the subject's own failure, after a fault or in an arm that has none. It ends the arm, so it is
+	// the only violation.
 	SubjectFailed = "subject-failed"
 )
 
@@ -58,7 +59,10 @@ func (s *Scenario) Judge(arm string, h *history.History) Judgement {
 	end := h.End()
 	if end != nil && end.SubjectFailed {
 		failure := verify.Violation{Invariant: SubjectFailed, Message: end.Broken, At: h.Length()}
-		return Judgement{Result: verify.Result{Verdict: verify.Violated, Violations: []verify.Violation{failure}}}
+		return Judgement{
+			Result: verify.Result{Verdict: verify.Violated, Violations: []verify.Violation{failure}},
+			OK:     slices.Equal(s.Arms[arm].Violates, []string{SubjectFailed}),
+		}
 	}
 
 	j := Judgement{Result: verify.Judge(h, s.Options(arm))}
@@ -88,6 +92,16 @@ func (s *Scenario) Judge(arm string, h *history.History) Judgement {
 			h.Length().Round(time.Millisecond), j.Open.Round(time.Millisecond)))
 	}
 	return j
+}
+
+// Decided reports whether a judgement of an unfinished history already shows that the arm is not as expected. The
+// scenario's own expectations do not count, since they are about the end.
+func (s *Scenario) Decided(arm string, soFar verify.Result) bool {
+	isSurprise := func(v verify.Violation) bool {
+		_, aboutTheEnd := s.Expect[v.Invariant]
+		return !aboutTheEnd && !slices.Contains(s.Arms[arm].Violates, v.Invariant)
+	}
+	return soFar.Verdict == verify.Violated && slices.ContainsFunc(soFar.Violations, isSurprise)
 }
 
 func (j Judgement) inconclusive(reason string) Judgement {

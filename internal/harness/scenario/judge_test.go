@@ -64,7 +64,7 @@ func TestJudge(t *testing.T) {
 
 	fixed, err := s.Fixed()
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(fixed.ArmNames()).To(Equal([]string{"fault"}))
+	g.Expect(fixed.ArmNames()).To(ConsistOf("control", "fault"))
 	g.Expect(judge(fixed, "fault", fired, pod(1, "Succeeded", false), end)).To(is(verify.Pass, true))
 	g.Expect(judge(fixed, "fault", fired, pod(1, "Pending", false), end)).To(is(verify.Violated, false))
 }

@@ -5,7 +5,6 @@ package scenario
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -17,7 +16,7 @@ const FormatVersion = 2
 // wholeLifeVersion is the first version whose files are held to the invariants of an application's whole life.
 const wholeLifeVersion = 2
 
-// The arms that --expect fixed relies on.
+// The arms that a regression test is made from.
 const (
 	ControlArm = "control"
 	FaultArm   = "fault"
@@ -59,6 +58,8 @@ type Scenario struct {
 	Faults map[string]Fault      `json:"faults,omitempty"`
 	Steps  []Step                `json:"steps"`
 	Arms   map[string]Arm        `json:"arms"`
+	// Fix says what a correct program does under the fault.
+	Fix Fix `json:"fixed,omitzero"`
 
 	// Source is the text that the scenario was read from.
 	Source []byte `json:"-"`
@@ -132,18 +133,4 @@ func (s *Scenario) WithArms(names ...string) *Scenario {
 	changed.Arms = maps.Clone(s.Arms)
 	maps.DeleteFunc(changed.Arms, func(name string, _ Arm) bool { return !slices.Contains(names, name) })
 	return &changed
-}
-
-// Fixed returns the scenario as a regression test: the fault arm alone, with no violation and the control's end.
-func (s *Scenario) Fixed() (*Scenario, error) {
-	fault, ok := s.Arms[FaultArm]
-	if !ok {
-		return nil, fmt.Errorf("--expect fixed runs the arm named %s, and %s has none", FaultArm, s.Name)
-	}
-
-	// The versions that have the bug are not the ones that a regression test is for.
-	changed := *s
-	changed.Only = s.Only.anyVersion()
-	changed.Arms = map[string]Arm{FaultArm: {Use: fault.Use, End: s.Arms[ControlArm].End, Only: fault.Only.anyVersion()}}
-	return &changed, nil
 }

@@ -46,6 +46,7 @@ func (s *Scenario) validate(found *problems) {
 	for name, arm := range s.Arms {
 		v.arm(join("arms", name), name, arm)
 	}
+	v.fix()
 }
 
 // judgement checks the keys that say what the arms are held to.
@@ -223,7 +224,7 @@ func (v validator) arm(at, name string, arm Arm) {
 	v.only(at+".only", arm.Only)
 	v.conditions(at+".end", arm.End)
 
-	v.each(at+".violates", arm.Violates, "invariant", v.invariants())
+	v.each(at+".violates", arm.Violates, "invariant", append(v.invariants(), SubjectFailed))
 	for i, invariant := range arm.Violates {
 		v.rule(join(at+".violates", i+1), !slices.Contains(v.Ignore, invariant),
 			"ignore switches this invariant off: remove it here or there")
@@ -234,14 +235,19 @@ func (v validator) arm(at, name string, arm Arm) {
 			"a file of version 1 is not held to this invariant: write formatVersion: 2")
 	}
 
+	v.uses(at+".use", arm)
+}
+
+// uses checks the list of an arm's actors and faults.
+func (v validator) uses(at string, arm Arm) {
 	if v.RunsJobs() {
 		hasDriver := slices.ContainsFunc(arm.Use, func(used string) bool { return v.Actors[used].Traits().InPods })
-		v.rule(at+".use", hasDriver, "a real job needs the actor {builtin: driver}: start it first, and use it in each arm")
+		v.rule(at, hasDriver, "a real job needs the actor {builtin: driver}: start it first, and use it in each arm")
 	}
 
-	v.each(at+".use", arm.Use, "actor or fault", v.usable())
+	v.each(at, arm.Use, "actor or fault", v.usable())
 	for i, used := range arm.Use {
-		v.use(join(at+".use", i+1), used, arm)
+		v.use(join(at, i+1), used, arm)
 	}
 }
 
