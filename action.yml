@@ -1,17 +1,23 @@
 name: sparkgap
-description: Fail a pull request whose Spark operator does not survive the scenarios that it is meant to
+description: Say which races a pull request fixes, and fail it if it breaks one
 branding: {icon: zap, color: orange}
 
 inputs:
+  system:
+    description: The system that this pull request builds, which is kubeflow, apache, kyuubi or spark
+    default: kubeflow
   operator-bin:
-    description: The operator that this pull request builds
-    required: true
+    description: The Kubeflow operator that this pull request builds. Name a build of another system in args
+    default: ""
   operator-crds:
-    description: The file or directory with this pull request's CRDs
-    required: true
+    description: The file or directory with that operator's CRDs
+    default: ""
+  baseline:
+    description: The committed file of known bugs, which sparkgap gate --write-baseline wrote
+    default: ""
   scenarios:
-    description: Names from the catalogue, or scenario files, separated by spaces or lines
-    required: true
+    description: Run only these names or files, separated by spaces or lines. With no baseline, each of them must pass
+    default: ""
   cluster:
     description: local or kind
     default: local
@@ -22,7 +28,7 @@ inputs:
     description: A Spark version, whose real spark-submit then replaces fakesubmit. It needs Java 17
     default: ""
   args:
-    description: More arguments for sparkgap run, one on each line
+    description: More arguments for sparkgap gate, one on each line
     default: ""
   artifact-name:
     description: The name of the uploaded run directories. Each job of a matrix needs its own. Empty uploads nothing
@@ -35,6 +41,9 @@ outputs:
   junit:
     description: The JUnit file
     value: ${{ steps.plan.outputs.runs }}/junit.xml
+  comment:
+    description: The before-and-after comment, a Markdown file
+    value: ${{ steps.plan.outputs.runs }}/gate.md
   exit-code:
     description: 0 passed, 1 failed, 2 bad input, 3 inconclusive. Empty if the gate failed before it ran anything
     value: ${{ steps.gate.outputs.exit-code }}
@@ -47,12 +56,15 @@ runs:
       shell: bash
       run: '"$GITHUB_ACTION_PATH/tools/action/gate.sh" plan'
       env:
+        SYSTEM: ${{ inputs.system }}
+        BASELINE: ${{ inputs.baseline }}
         OPERATOR_BIN: ${{ inputs.operator-bin }}
         OPERATOR_CRDS: ${{ inputs.operator-crds }}
         SCENARIOS: ${{ inputs.scenarios }}
         CLUSTER: ${{ inputs.cluster }}
         K8S_VERSION: ${{ inputs.k8s-version }}
         SPARK: ${{ inputs.spark }}
+        ARGS: ${{ inputs.args }}
 
     - uses: actions/setup-go@v7
       with:
@@ -70,6 +82,8 @@ runs:
       shell: bash
       run: '"$GITHUB_ACTION_PATH/tools/action/gate.sh" run'
       env:
+        SYSTEM: ${{ inputs.system }}
+        BASELINE: ${{ inputs.baseline }}
         OPERATOR_BIN: ${{ inputs.operator-bin }}
         OPERATOR_CRDS: ${{ inputs.operator-crds }}
         SCENARIOS: ${{ inputs.scenarios }}

@@ -76,7 +76,12 @@ func news(e history.Entry) string {
 	return text
 }
 
-func outcome(t rundir.Trial) string {
+func outcome(id runner.TrialID, t rundir.Trial) string {
+	// In a regression test a violation is no surprise: the bug may be a known one.
+	if id.Run.Result.Expect == rundir.ExpectFixed {
+		return string(t.Verdict)
+	}
+
 	if t.OK {
 		return strings.Join(append([]string{string(t.Verdict) + ", as expected"}, t.Notes...), "; ")
 	}
@@ -85,7 +90,7 @@ func outcome(t rundir.Trial) string {
 
 // judgedOne reports a verdict when a single scenario runs once, and judgedMany in every other case.
 func (p *progress) judgedOne(id runner.TrialID, t rundir.Trial) {
-	p.say(fmt.Sprintf("%-8s %s", id.Arm, outcome(t)))
+	p.say(fmt.Sprintf("%-8s %s", id.Arm, outcome(id, t)))
 }
 
 func (p *progress) judgedMany(id runner.TrialID, t rundir.Trial) {
@@ -95,5 +100,5 @@ func (p *progress) judgedMany(id runner.TrialID, t rundir.Trial) {
 	p.mu.Unlock()
 
 	t.Notes = nil
-	p.say(fmt.Sprintf("[%d/%d] %s %s: %s", done, p.total, id.Run.Scenario.Name, id.Arm, outcome(t)))
+	p.say(fmt.Sprintf("[%d/%d] %s %s: %s", done, p.total, id.Run.Scenario.Name, id.Arm, outcome(id, t)))
 }

@@ -26,9 +26,9 @@ func Root() *cobra.Command {
 		},
 	}
 	root.AddCommand(
-		newList(), newRun(), newExplore(), newNew(), newValidate(), newVerify(), newReport(), newOwner(),
-		newDiagnose(), newGuard(), newSubmit(), newCluster(), newBench(), newDoctor(), newVersion(), newCompletion(),
-		newModel(), newConfine(), newFetch(),
+		newList(), newShow(), newRun(), newGate(), newExplore(), newNew(), newValidate(), newVerify(), newReport(),
+		newOwner(), newDiagnose(), newGuard(), newSubmit(), newCluster(), newBench(), newDoctor(), newVersion(),
+		newCompletion(), newModel(), newConfine(), newFetch(),
 	)
 	refuseUnknownTopics(root)
 	return root

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/runner"
 	"github.com/sparkgap/sparkgap/internal/harness/suite"
 	"github.com/sparkgap/sparkgap/internal/systems"
@@ -36,6 +37,7 @@ Exit codes: 0 as expected, 1 not as expected, 2 bad usage or input, 3 inconclusi
 		ValidArgsFunction: completeScenarios,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			defer f.unpacked.Close()
+			f.programs.JobsOnlyIfChosen = f.all
 
 			selected, loadErr := f.selection.load(args)
 			if err := errors.Join(loadErr, f.check(cmd)); err != nil {
@@ -44,12 +46,23 @@ Exit codes: 0 as expected, 1 not as expected, 2 bad usage or input, 3 inconclusi
 
 			ctx, stop := exit.OnSignal(cmd.Context())
 			defer stop()
-			return f.run(ctx, cmd, selected)
+			return f.run(ctx, cmd, selected, f.report)
 		},
 	}
 
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	flags.BoolVar(&f.all, "all", false, "run the whole catalogue on one cluster")
+	flags.StringVar(&f.expect, "expect", "",
+		`"fixed" runs only the fault arm, and expects of it what a correct program does`)
+	complete(cmd, "expect", rundir.ExpectFixed)
+	f.bind(cmd)
+	return cmd
+}
+
+// bind adds the flags that run shares with gate.
+func (f *runFlags) bind(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	f.selection.bind(cmd)
 	flags.IntVar(&f.repeat, "repeat", 1, "run each arm this many `times`")
 	flags.IntVar(&f.parallel, "parallel", 0, "the most `arms` to run at once (default 64, or 12 with programs that run on Java)")
@@ -58,7 +71,6 @@ Exit codes: 0 as expected, 1 not as expected, 2 bad usage or input, 3 inconclusi
 	flags.BoolVar(&f.keep, "keep", false, "keep the cluster and the arms' namespaces; a local cluster lasts until Ctrl-C")
 	f.programs.Bind(cmd)
 	f.cluster.bind(cmd)
-	return cmd
 }
 
 func (f *runFlags) check(cmd *cobra.Command) error {
@@ -75,7 +87,10 @@ func (f *runFlags) check(cmd *cobra.Command) error {
 	return errors.Join(errs...)
 }
 
-func (f *runFlags) run(ctx context.Context, cmd *cobra.Command, selected []chosen) error {
+// reporter writes and prints what came of a suite, and returns the command's exit code.
+type reporter func(*cobra.Command, *suite.Suite) (int, error)
+
+func (f *runFlags) run(ctx context.Context, cmd *cobra.Command, selected []chosen, report reporter) error {
 	progress := newProgress(cmd.ErrOrStderr())
 	s := f.suite(cmd, selected, progress)
 	defer func() {
@@ -89,10 +104,8 @@ func (f *runFlags) run(ctx context.Context, cmd *cobra.Command, selected []chose
 	if s.Runs == nil {
 		return runErr
 	}
-	if err := errors.Join(runErr, f.writeReports(cmd, s.Runs)); err != nil {
-		return err
-	}
-	if err := printResults(cmd.OutOrStdout(), s.Out, s.Runs); err != nil {
+	code, err := report(cmd, s)
+	if err := errors.Join(runErr, err); err != nil {
 		return err
 	}
 
@@ -101,11 +114,10 @@ func (f *runFlags) run(ctx context.Context, cmd *cobra.Command, selected []chose
 			return err
 		}
 	}
-	return exit.Silently(suite.ExitCode(s.Runs))
+	return exit.Silently(code)
 }
 
 func (f *runFlags) suite(cmd *cobra.Command, selected []chosen, progress *progress) *suite.Suite {
-	f.programs.JobsOnlyIfChosen = f.all
 	s := &suite.Suite{
 		Repeat:   f.repeat,
 		Programs: &f.programs,
@@ -115,9 +127,11 @@ func (f *runFlags) suite(cmd *cobra.Command, selected []chosen, progress *progre
 		Say:      progress.say,
 	}
 	for _, c := range selected {
-		s.Entries = append(s.Entries, suite.Entry{
-			Scenario: c.Scenario, Command: commandLine(cmd, c.argument), Expect: c.expect,
-		})
+		command := commandLine(cmd, c.argument)
+		if f.withControl {
+			command = append(command, asInGate(c.Scenario)...)
+		}
+		s.Entries = append(s.Entries, suite.Entry{Scenario: c.Scenario, Command: command, Expect: c.expect})
 	}
 
 	progress.total = s.Needs().Arms

@@ -13,11 +13,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/harness/suite"
 	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/internal/report"
 )
 
-// commandLine gives the command that runs one scenario as this one does, less the flags that only place output.
+// notReplayed are the flags that do not change how a scenario runs.
+var notReplayed = []string{"all", "out", "junit", "keep", "baseline", "write-baseline", "must-fix"}
+
+// commandLine gives the command that runs one scenario as this one does.
 func commandLine(cmd *cobra.Command, argument string) []string {
 	argv := []string{"sparkgap", "run", argument}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
@@ -27,7 +31,7 @@ func commandLine(cmd *cobra.Command, argument string) []string {
 		}
 		for _, value := range values {
 			switch {
-			case slices.Contains([]string{"all", "out", "junit", "keep"}, flag.Name):
+			case slices.Contains(notReplayed, flag.Name):
 			case flag.Value.Type() == "bool" && value == "true":
 				argv = append(argv, "--"+flag.Name)
 			default:
@@ -38,28 +42,44 @@ func commandLine(cmd *cobra.Command, argument string) []string {
 	return redact.Args(argv)
 }
 
-// writeReports writes each report.md, the JUnit file, and what GitHub Actions shows. One that fails stops no other.
-func (f *runFlags) writeReports(cmd *cobra.Command, runs []*rundir.Run) error {
+// report is the reporter of run. An output that cannot be written stops no other.
+func (f *runFlags) report(cmd *cobra.Command, s *suite.Suite) (int, error) {
+	errs := []error{
+		f.writeReports(s.Runs, func(w io.Writer) error { return report.JUnit(w, s.Runs...) }),
+		writeStepSummary(func(summary io.Writer) error { return report.GitHub(cmd.OutOrStdout(), summary, s.Runs...) }),
+	}
+	if s.Started != nil {
+		errs = append(errs, printResults(cmd.OutOrStdout(), s.Out, s.Runs))
+	}
+	return suite.ExitCode(s.Runs), errors.Join(errs...)
+}
+
+// writeReports writes each report.md, and the JUnit file if one was asked for.
+func (f *runFlags) writeReports(runs []*rundir.Run, junit func(io.Writer) error) error {
 	var errs []error
 	for _, run := range runs {
 		markdown := func(w io.Writer) error { return report.Write(w, "markdown", run) }
 		errs = append(errs, writeOutput(filepath.Join(run.Dir, rundir.ReportFile), markdown))
 	}
+
 	if f.junit != "" {
-		errs = append(errs, writeOutput(f.junit, func(w io.Writer) error { return report.JUnit(w, runs...) }))
-	}
-	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" && os.Getenv("GITHUB_ACTIONS") == "true" {
-		errs = append(errs, writeStepSummary(cmd.OutOrStdout(), path, runs))
+		errs = append(errs, writeOutput(f.junit, junit))
 	}
 	return errors.Join(errs...)
 }
 
-func writeStepSummary(annotations io.Writer, path string, runs []*rundir.Run) error {
+// writeStepSummary adds to the summary of a GitHub Actions step. It does nothing anywhere else.
+func writeStepSummary(write func(io.Writer) error) error {
+	path := os.Getenv("GITHUB_STEP_SUMMARY")
+	if path == "" || os.Getenv("GITHUB_ACTIONS") != "true" {
+		return nil
+	}
+
 	summary, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	if err != nil {
 		return err
 	}
-	writeErr := report.GitHub(annotations, summary, runs...)
+	writeErr := write(summary)
 	return errors.Join(writeErr, summary.Close())
 }
 

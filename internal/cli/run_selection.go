@@ -22,6 +22,8 @@ type selection struct {
 	arms           []string
 	expect         string
 	slo            time.Duration
+	// withControl keeps the control arm in a regression test.
+	withControl bool
 	// unpacked removes the bundles that were opened.
 	unpacked cleanup.Stack
 }
@@ -34,13 +36,9 @@ type chosen struct {
 
 func (f *selection) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&f.all, "all", false, "run the whole catalogue on one cluster")
 	flags.StringSliceVar(&f.arms, "arm", nil, "run only the arm of this `name`; repeatable")
-	flags.StringVar(&f.expect, "expect", "",
-		`"fixed" runs only the fault arm, and expects no violation and the control's end state`)
 	flags.DurationVar(&f.slo, "slo", 0, "replace the scenario's SLO; an invariant that has its own keeps it")
 	flags.BoolVar(&f.allowExec, "allow-exec", false, "let the scenario of a bundle run programs of its own choosing")
-	complete(cmd, "expect", rundir.ExpectFixed)
 }
 
 // load reports every mistake at once.
@@ -101,9 +99,14 @@ func (f *selection) loadOne(argument string) (c chosen, err error) {
 	// A bundle may be a regression test already.
 	if f.expect == rundir.ExpectFixed && c.expect != rundir.ExpectFixed {
 		c.expect = rundir.ExpectFixed
-		c.Scenario, err = c.Fixed()
+		if c.Scenario, err = c.Fixed(); err != nil {
+			return c, err
+		}
+		if len(f.arms) == 0 && !f.withControl {
+			c.Scenario = c.WithArms(scenario.FaultArm)
+		}
 	}
-	return c, err
+	return c, nil
 }
 
 // loadBundle returns a bundle's scenario as it was run, and that run's --expect.

@@ -13,6 +13,8 @@ import (
 	"github.com/sparkgap/sparkgap/verify"
 )
 
+const junitTimestamp = "2006-01-02T15:04:05"
+
 type junitSuites struct {
 	XMLName xml.Name `xml:"testsuites"`
 	Name    string   `xml:"name,attr"`
@@ -85,7 +87,7 @@ func suiteOf(v *view) junitSuite {
 	suite := junitSuite{
 		Name:      plain.Line(v.Scenario),
 		Time:      junitTime(time.Duration(v.Took)),
-		Timestamp: v.Started.UTC().Format("2006-01-02T15:04:05"),
+		Timestamp: v.Started.UTC().Format(junitTimestamp),
 		Properties: []junitProperty{
 			{"command", plain.Line(v.command())},
 			{"slo", v.SLO.String()},

@@ -47,6 +47,69 @@ var _ = Describe("A pull-request gate", func() {
 	})
 })
 
+// crashesAfterTheFault is a scenario whose subject keeps running until its ConfigMap goes.
+const crashesAfterTheFault = `
+formatVersion: 1
+name: crashes
+slo: 5s
+actors:
+  server:
+    command: [sh, -c, "kubectl wait --for=delete --timeout=1h configmap/settings; echo panic in the server; exit 2"]
+    ready: {verb: watch, resource: configmaps}
+faults:
+  edit: {patch: {kind: ConfigMap, name: settings, merge: {data: {mode: changed}}}}
+steps:
+  - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}
+  - start: server
+  - inject: edit
+  - {delete: {kind: ConfigMap, name: settings}, with: edit}
+  - {await: {exited: server}, with: edit}
+arms:
+  control: {use: [server]}
+  fault: {use: [server, edit]}
+`
+
+var _ = Describe("sparkgap gate", func() {
+	// wedging never reaches its end. With this timeout, it ends only because its verdict is certain.
+	wedging := func(name string) string {
+		return variant(GinkgoT(), "crash-after-pod", name, "slo: 5s\n", "slo: 5s\ntimeout: 2h\n")
+	}
+
+	It("tells what is fixed, still open and newly broken, and takes a crash for a failure", func() {
+		t := GinkgoT()
+		out := t.TempDir()
+		baseline := write(t, `{"formatVersion": 1, "system": "spark", "scenarios": {
+			"mended": {"fault": ["end-state", "no-pod-wedged"]},
+			"open": {"fault": ["end-state", "no-pod-wedged"]},
+			"regressed": {}}}`)
+		mended := variant(t, "crash-after-pod", "mended",
+			"builtin: submit\n    args: [", "builtin: fakesubmit\n    args: [--order, configmap-first, ")
+
+		o := sparkgap(t, "gate", "spark", mended, wedging("open"), wedging("regressed"), write(t, crashesAfterTheFault),
+			"--baseline", baseline, "--out", out, "--junit", filepath.Join(out, "junit.xml"))
+
+		Expect(o).To(exitWith(1, "2 newly broken, 1 fixed, 1 still open", "Newly broken:\n  regressed\n", "Fixed:\n  mended\n",
+			"Still open:\n  open\n", "subject-failed", "--expect=fixed --arm=control,fault"))
+		Expect(os.ReadFile(filepath.Join(out, "junit.xml"))).To(ContainSubstring(`tests="4" failures="2" errors="0" skipped="1"`))
+		Expect(os.ReadFile(filepath.Join(out, "gate.md"))).To(And(
+			ContainSubstring("| mended | **fixed** | under the fault: end-state, no-pod-wedged | passes |"),
+			ContainSubstring("| crashes | **newly broken** | passes | under the fault: subject-failed |")))
+		Expect(sparkgap(t, "verify", out)).To(exitWith(1, "panic in the server"))
+	})
+
+	It("accepts open bugs in a first baseline, but not one that must be fixed", func() {
+		t := GinkgoT()
+		baseline := filepath.Join(t.TempDir(), "races.json")
+
+		o := sparkgap(t, "gate", "spark", wedging("accepted"), wedging("due"), "--must-fix", "due",
+			"--write-baseline", baseline, "--out", t.TempDir())
+
+		Expect(o).To(exitWith(1, "0 newly broken", "Still open:\n  accepted\n", "Still open, and must be fixed:\n  due\n"))
+		Expect(os.ReadFile(baseline)).To(MatchJSON(`{"formatVersion": 1, "system": "spark", "scenarios": {
+			"accepted": {"fault": ["end-state", "no-pod-wedged"]}, "due": {"fault": ["end-state", "no-pod-wedged"]}}}`))
+	})
+})
+
 var _ = Describe("The operator under --operator-rbac", func() {
 	It("has only the rights in the file, and no secret reaches the run directory", func() {
 		t := GinkgoT()

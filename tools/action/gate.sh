@@ -5,7 +5,8 @@
 #   gate.sh run     builds sparkgap into $CACHE unless it is there, and runs the scenarios into $RUNS
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
-: "${OPERATOR_BIN:=}" "${OPERATOR_CRDS:=}" "${SCENARIOS:=}" "${CLUSTER:=local}" "${K8S_VERSION:=}" "${SPARK:=}" "${ARGS:=}"
+: "${SYSTEM:=kubeflow}" "${BASELINE:=}" "${OPERATOR_BIN:=}" "${OPERATOR_CRDS:=}" "${SCENARIOS:=}"
+: "${CLUSTER:=local}" "${K8S_VERSION:=}" "${SPARK:=}" "${ARGS:=}"
 
 output() { printf '%s=%s\n' "$1" "$2" >>"$GITHUB_OUTPUT"; }
 
@@ -15,14 +16,17 @@ annotate() {
   printf '::error title=sparkgap::%s\n' "${text//[[:cntrl:]]/ }"
 }
 
-# GitHub does not enforce an action's required inputs.
+# A gate that is not given the pull request's build would judge a release or a model, and pass whatever the change.
 check() {
   local problems=() problem
   [[ $(uname -s) == Linux ]] || problems+=("The gate needs Linux: use runs-on: ubuntu-24.04")
-  [[ -f $OPERATOR_BIN && -x $OPERATOR_BIN ]] ||
-    problems+=("operator-bin '$OPERATOR_BIN' is not an executable file: build this pull request's operator in an earlier step, and name it")
-  [[ -e $OPERATOR_CRDS ]] || problems+=("operator-crds '$OPERATOR_CRDS' does not exist: name this pull request's CRDs, such as config/crd/bases")
-  [[ $SCENARIOS == *[![:space:]]* ]] || problems+=("scenarios is empty: name those that the operator must survive, such as lost-status-write")
+  if [[ $SYSTEM == kubeflow ]]; then
+    [[ -f $OPERATOR_BIN && -x $OPERATOR_BIN ]] ||
+      problems+=("operator-bin '$OPERATOR_BIN' is not an executable file: build this pull request's operator in an earlier step, and name it")
+    [[ -e $OPERATOR_CRDS ]] || problems+=("operator-crds '$OPERATOR_CRDS' does not exist: name this pull request's CRDs, such as config/crd/bases")
+  elif [[ $ARGS != *"--$SYSTEM-jar"* && $ARGS != *"--$SYSTEM-home"* ]]; then
+    problems+=("args does not name this pull request's build of $SYSTEM: add --apache-jar and --apache-crds, --kyuubi-home or --spark-home")
+  fi
   [[ $CLUSTER == local || $CLUSTER == kind ]] || problems+=("cluster '$CLUSTER' is neither local nor kind")
   for problem in "${problems[@]}"; do annotate "$problem"; done
   ((${#problems[@]} == 0)) || exit 2
@@ -49,33 +53,25 @@ build() {
     -ldflags="-s -w -X github.com/sparkgap/sparkgap/internal/cmdkit/version.release=${version//[^[:alnum:]._-]/-}" ./cmd/sparkgap
 }
 
-# A scenario of models alone would give the same verdict on any pull request.
-tested_the_operator() {
-  local hash result code=0
-  hash=$(sha256sum <"$OPERATOR_BIN" | cut -d' ' -f1)
-  for result in "$RUNS"/*/result.json; do
-    if ! grep -qF -e "$hash" -e "the scenario's own command" "$result"; then
-      annotate "$(basename "$(dirname "$result")") does not run operator-bin: choose a scenario whose actor is the builtin kubeflow, or a command"
-      code=2
-    fi
-  done
-  return $code
-}
-
 run() {
-  local names flags=() line code=0
+  local names name flags=() line code=0
   read -r -d '' -a names <<<"${SCENARIOS//$'\r'/}" || true
   while read -r line; do
     [[ -z $line ]] || flags+=("$line")
   done <<<"${ARGS//$'\r'/}"
   [[ -z $K8S_VERSION ]] || flags+=("--k8s-version=$K8S_VERSION")
   [[ -z $SPARK ]] || flags+=("--spark=$SPARK")
+  [[ -z $OPERATOR_BIN ]] || flags+=("--operator-bin=$OPERATOR_BIN" "--operator-crds=$OPERATOR_CRDS")
+  if [[ -n $BASELINE ]]; then
+    flags+=("--baseline=$BASELINE")
+  else
+    for name in "${names[@]}"; do flags+=("--must-fix=$name"); done
+  fi
 
   [[ -x $CACHE/sparkgap ]] || build
   [[ $CLUSTER != local ]] || "$root/tools/action/userns.sh"
-  SPARKGAP_CACHE=$CACHE/downloads "$CACHE/sparkgap" run "${flags[@]}" --cluster="$CLUSTER" --expect=fixed \
-    --operator-bin="$OPERATOR_BIN" --operator-crds="$OPERATOR_CRDS" --out="$RUNS" --junit="$RUNS/junit.xml" -- "${names[@]}" || code=$?
-  ((code != 0)) || tested_the_operator || code=$?
+  SPARKGAP_CACHE=$CACHE/downloads "$CACHE/sparkgap" gate "${flags[@]}" --cluster="$CLUSTER" \
+    --out="$RUNS" --junit="$RUNS/junit.xml" -- "$SYSTEM" "${names[@]}" || code=$?
   output exit-code $code
   exit $code
 }

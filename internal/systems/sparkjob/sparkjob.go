@@ -23,7 +23,8 @@ const (
 
 // System is the row of real jobs in the table.
 var System = system.System{
-	Name: "job",
+	Name:   "job",
+	PartOf: sparksubmit.System.Name,
 	Builtins: []system.Builtin{
 		// The job really runs, so its class is no harmless option.
 		{Name: Job, HarmlessOptions: []string{"--name", "--driver-memory", "--executor-memory", "--num-executors"}},

@@ -17,6 +17,8 @@ import (
 type System struct {
 	// Name is the system's key in a scenario's only.programs, in lower case.
 	Name string
+	// PartOf names the system whose program this one runs in another way, if there is one.
+	PartOf string
 	// Group is the API group of the applications whose CRDs it provides. It is empty if there are none.
 	Group string
 	// RealFlags names the flags that put the real program in the place of its model, for the reason of a skip.
