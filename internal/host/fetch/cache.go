@@ -6,11 +6,15 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -18,6 +22,16 @@ import (
 
 // EnvCache names a directory to use in place of the user's cache directory.
 const EnvCache = "SPARKGAP_CACHE"
+
+// kubernetesSite returns the address under which Kubernetes' releases are, or that of the user's mirror.
+func kubernetesSite() string { return mirrorOr("SPARKGAP_KUBERNETES_MIRROR", "https://dl.k8s.io/release") }
+
+// ApacheSite returns the address under which the releases of Apache's projects are, or that of the user's mirror.
+func ApacheSite() string { return mirrorOr("SPARKGAP_APACHE_MIRROR", "https://archive.apache.org/dist") }
+
+func mirrorOr(variable, official string) string {
+	return strings.TrimSuffix(cmp.Or(os.Getenv(variable), official), "/")
+}
 
 // Cache is a directory of fetched programs, and the places that they come from.
 type Cache struct {
@@ -28,6 +42,7 @@ type Cache struct {
 	conda          string
 	kubernetesSite string
 	sparkSite      string
+	timing         timing
 }
 
 // Source is one way to get an entry.
@@ -57,8 +72,9 @@ func Open(progress func(string)) (*Cache, error) {
 		Dir:            dir,
 		Progress:       progress,
 		conda:          findConda(),
-		kubernetesSite: "https://dl.k8s.io/release",
-		sparkSite:      "https://archive.apache.org/dist/spark",
+		kubernetesSite: kubernetesSite(),
+		sparkSite:      ApacheSite() + "/spark",
+		timing:         defaultTiming,
 	}, nil
 }
 
@@ -142,6 +158,27 @@ func (c *Cache) Progressf(format string, args ...any) {
 	if c.Progress != nil {
 		c.Progress(fmt.Sprintf(format, args...))
 	}
+}
+
+// findDirWith returns the first directory under root that has all of those relative paths.
+func findDirWith(root string, paths ...string) (string, error) {
+	var found string
+	err := filepath.WalkDir(root, func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		lacks := func(path string) bool { return !exists(filepath.Join(dir, path)) }
+		if entry.IsDir() && !slices.ContainsFunc(paths, lacks) {
+			found = dir
+			return fs.SkipAll
+		}
+		return nil
+	})
+
+	if err == nil && found == "" {
+		err = fmt.Errorf("the package holds no %s", paths[0])
+	}
+	return found, err
 }
 
 func exists(path string) bool {

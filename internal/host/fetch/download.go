@@ -7,16 +7,19 @@ import (
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash"
 	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/sparkgap/sparkgap/internal/host/proc"
 )
+
+const maxAttempts = 3
 
 // Checksum is a kind of digest that a site publishes beside a file.
 type Checksum struct {
@@ -31,12 +34,29 @@ var (
 	SHA512 = Checksum{".sha512", sha512.New}
 )
 
-// Download saves url as the executable file path, and checks it against its published checksum.
+// Download saves url as the executable file path, and checks it against its published checksum. It starts again, twice
+// at most, if the connection breaks or stalls or the server has an error.
 func (c *Cache) Download(ctx context.Context, url string, checksum Checksum, path string) error {
-	c.Progressf("downloading %s", url)
+	c.Progressf("downloading %s", withoutPassword(url))
 
+	for attempt := 1; ; attempt++ {
+		err := c.downloadOnce(ctx, url, checksum, path)
+		if _, mayPass := errors.AsType[transient](err); !mayPass || attempt == maxAttempts || ctx.Err() != nil {
+			return err
+		}
+
+		c.Progressf("%v; trying again", err)
+		select {
+		case <-time.After(c.timing.pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (c *Cache) downloadOnce(ctx context.Context, url string, checksum Checksum, path string) error {
 	var published bytes.Buffer
-	if err := get(ctx, url+checksum.suffix, &published); err != nil {
+	if err := c.get(ctx, url+checksum.suffix, &published); err != nil {
 		return err
 	}
 
@@ -46,13 +66,13 @@ func (c *Cache) Download(ctx context.Context, url string, checksum Checksum, pat
 	}
 	defer file.Close()
 	digest := checksum.newHash()
-	if err := get(ctx, url, io.MultiWriter(file, digest)); err != nil {
+	if err := c.get(ctx, url, io.MultiWriter(file, digest)); err != nil {
 		return err
 	}
 
 	want, got := parseDigest(published.String()), hex.EncodeToString(digest.Sum(nil))
 	if got != want {
-		return fmt.Errorf("%s does not match its published checksum (got %s, want %.128q)", url, got, want)
+		return fmt.Errorf("%s does not match its published checksum (got %s, want %.128q)", withoutPassword(url), got, want)
 	}
 	return file.Close()
 }
@@ -73,24 +93,4 @@ func parseDigest(text string) string {
 	default:
 		return fields[0]
 	}
-}
-
-func get(ctx context.Context, url string, to io.Writer) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("GET %s: %s", url, response.Status)
-	}
-	if _, err := io.Copy(to, response.Body); err != nil {
-		return fmt.Errorf("GET %s: %w", url, err)
-	}
-	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -92,6 +93,38 @@ func TestABadOrInterruptedDownloadIsNeverCached(t *testing.T) {
 	g.Expect(cache.Kubernetes(t.Context(), DefaultKubernetes)).To(Equal(entry))
 	g.Expect(os.ReadDir(entry)).To(HaveLen(len(kubernetesBinaries)))
 	g.Expect(os.ReadFile(filepath.Join(entry, "kubelet"))).To(BeEquivalentTo("kubelet"))
+}
+
+func TestADownloadThatStallsOrFailsIsStartedAgainFromTheMirror(t *testing.T) {
+	g, s := NewWithT(t), &site{}
+	mirror := httptest.NewServer(s)
+	t.Cleanup(mirror.Close)
+	t.Setenv(EnvCache, t.TempDir())
+	t.Setenv("SPARKGAP_KUBERNETES_MIRROR", strings.Replace(mirror.URL, "//", "//user:hunter2@", 1)+"/")
+
+	var said strings.Builder
+	cache, err := Open(func(text string) { fmt.Fprintln(&said, text) })
+	g.Expect(err).NotTo(HaveOccurred())
+	cache.conda, cache.timing = "", timing{stall: 2 * time.Second, report: time.Nanosecond}
+
+	refuse := func(w http.ResponseWriter, _ *http.Request) {
+		s.hook.Store(nil)
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}
+	stall := func(w http.ResponseWriter, r *http.Request) {
+		s.hook.Store(&refuse)
+		fmt.Fprint(w, "kube")
+		w.(http.Flusher).Flush()
+		<-r.Context().Done()
+	}
+	s.hook.Store(&stall)
+
+	dir, err := cache.Kubernetes(t.Context(), DefaultKubernetes)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(os.ReadFile(filepath.Join(dir, "kubelet"))).To(BeEquivalentTo("kubelet"))
+	g.Expect(said.String()).To(And(
+		ContainSubstring("nothing has arrived for 2s; trying again"), ContainSubstring("503 Service Unavailable; trying again"),
+		ContainSubstring("MB (100%)"), Not(ContainSubstring("hunter2"))))
 }
 
 func TestAFailingCondaFallsBackOnTheRelease(t *testing.T) {

@@ -55,9 +55,13 @@ func (c *Cache) kubernetesSources(version string) []Source {
 	return append(sources, Source{Name: "the Kubernetes release", Fill: download})
 }
 
-func takeKubernetes(prefix, dir string) error {
+func takeKubernetes(unpacked, dir string) error {
 	for _, name := range kubernetesBinaries {
-		if err := os.Rename(filepath.Join(prefix, "bin", name), filepath.Join(dir, name)); err != nil {
+		home, err := findDirWith(unpacked, filepath.Join("bin", name))
+		if err != nil {
+			return err
+		}
+		if err := os.Rename(filepath.Join(home, "bin", name), filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}

@@ -2,7 +2,6 @@ package fetch
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -54,24 +53,9 @@ func (c *Cache) sparkSources(version string) []Source {
 
 // takeSparkHome finds the Spark under root, whose place depends on the packager, and moves it to dir/home.
 func takeSparkHome(root, dir string) error {
-	var home string
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		isJars := entry.IsDir() && entry.Name() == "jars"
-		if isJars && exists(filepath.Join(path, "..", "bin", "spark-submit")) {
-			home = filepath.Dir(path)
-			return fs.SkipAll
-		}
-		return nil
-	})
+	home, err := findDirWith(root, filepath.Join("bin", "spark-submit"), "jars")
 	if err != nil {
 		return err
-	}
-
-	if home == "" {
-		return errors.New("the package holds no bin/spark-submit")
 	}
 	return os.Rename(home, filepath.Join(dir, "home"))
 }

@@ -5,6 +5,7 @@ package kyuubi
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/sparkgap/sparkgap/internal/host/fetch"
 	"github.com/sparkgap/sparkgap/internal/systems/sparksubmit"
 	"github.com/sparkgap/sparkgap/internal/systems/system"
 )
@@ -28,6 +29,6 @@ var System = system.System{
 			"--retain-period", "--cleanup-interval", "--sweeper-interval", "--sweeper-threshold",
 		}, sparksubmit.HarmlessOptions...),
 	}},
-	NewChoice: func() system.Choice { return &choice{site: releaseSite} },
+	NewChoice: func() system.Choice { return &choice{site: fetch.ApacheSite() + "/kyuubi"} },
 	Models:    func() []*cobra.Command { return []*cobra.Command{modelCommand()} },
 }

@@ -9,8 +9,6 @@ import (
 	"github.com/sparkgap/sparkgap/internal/host/fetch"
 )
 
-const releaseSite = "https://archive.apache.org/dist/kyuubi"
-
 var releases = fetch.Releases{
 	Name:  "Kyuubi",
 	Known: []string{"1.10.3", "1.11.1", "1.12.0"},
