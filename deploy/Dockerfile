@@ -1,5 +1,5 @@
 # From the root of the repository: docker build -f deploy/Dockerfile -t sparkgap-guard .
-FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+FROM --platform=$BUILDPLATFORM docker.io/library/golang:1.26 AS build
 WORKDIR /src
 COPY . .
 ARG TARGETOS TARGETARCH

@@ -22,10 +22,10 @@ import (
 // network is the engine's network that kind creates and never removes.
 const network = "kind"
 
-// officialImages are kind's own node images, by Kubernetes version.
+// officialImages are kind's own node images, by Kubernetes version. Podman refuses a name without a registry.
 var officialImages = map[string]string{
 	"1.34.3": "docker.io/kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48",
-	"1.37.0": defaults.Image,
+	"1.37.0": "docker.io/" + defaults.Image,
 }
 
 func nodeImage(opts Options) (string, error) {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 
 	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/host/standin"
@@ -42,8 +43,10 @@ func (c *Cluster) LoadArchive(ctx context.Context, archive io.ReadSeeker) error 
 		if _, err := archive.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
-		cmd := n.CommandContext(ctx, "ctr", "--namespace=k8s.io", "images", "import", "-")
-		if err := cmd.SetStdin(archive).Run(); err != nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := nodeutils.LoadImageArchive(n, archive); err != nil {
 			return explain(err)
 		}
 	}

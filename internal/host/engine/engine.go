@@ -41,6 +41,10 @@ func Find(ctx context.Context) (Engine, error) {
 		if _, err := exec.LookPath(string(e)); err != nil {
 			continue
 		}
+		if e.isPodmanShim(ctx) {
+			e = Podman
+		}
+
 		err := e.ping(ctx)
 		if err == nil {
 			return e, nil
@@ -53,6 +57,12 @@ func Find(ctx context.Context) (Engine, error) {
 			"Install Docker or Podman, or on Linux use --cluster local")
 	}
 	return "", errors.Join(stopped...)
+}
+
+// isPodmanShim reports whether the command is Podman's stand-in for docker, which kind cannot drive as Docker.
+func (e Engine) isPodmanShim(ctx context.Context) bool {
+	version, _ := e.Output(ctx, "--version") // ping says what is wrong with a command that fails.
+	return e == Docker && strings.Contains(version, "podman")
 }
 
 func (e Engine) ping(ctx context.Context) error {
