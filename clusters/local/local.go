@@ -42,6 +42,8 @@ type Options struct {
 	// SparkHome is an unpacked Spark. With it, the containers of Info().SparkImage really run, on the Java of
 	// $JAVA_HOME or of the path. They are processes of this user, and this is no sandbox.
 	SparkHome string
+	// LogDir, if set, gets the components' logs if the start fails.
+	LogDir string
 	// Progress is told of each slow step.
 	Progress func(string)
 }
@@ -94,6 +96,9 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 
 	if err := c.boot(ctx, max(1, opts.Nodes)); err != nil {
 		err = fmt.Errorf("starting the local cluster: %w", err)
+		if opts.LogDir != "" && ctx.Err() == nil {
+			err = errors.Join(fmt.Errorf("%w\nThe components' logs are in %s", err, opts.LogDir), c.ExportLogs(opts.LogDir))
+		}
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
@@ -104,6 +109,9 @@ func checkHost() error {
 		return err
 	}
 	if _, err := limits.CheckSpace(os.TempDir()); err != nil {
+		return err
+	}
+	if _, err := limits.CheckExec(os.TempDir(), "TMPDIR"); err != nil {
 		return err
 	}
 	if err := userns.Check(); err != nil {

@@ -32,6 +32,7 @@ type probe struct {
 
 func newDoctor() *cobra.Command {
 	var binaries binaryFlags
+	var spark string
 	cmd := &cobra.Command{
 		Use:     "doctor",
 		Short:   "Check what this machine can run, and say how to mend what it cannot",
@@ -46,8 +47,13 @@ func newDoctor() *cobra.Command {
 				}
 			}
 
+			spark, err := fetch.SparkReleases.Parse(spark)
+			if err != nil {
+				return err
+			}
+
 			code := exit.OK
-			for _, p := range probes(cmd.Context(), binaries) {
+			for _, p := range probes(cmd.Context(), binaries, spark) {
 				if failed := p.report(cmd.OutOrStdout()); failed {
 					code = exit.Unexpected
 				}
@@ -57,6 +63,9 @@ func newDoctor() *cobra.Command {
 	}
 
 	binaries.bind(cmd)
+	known := fetch.SparkReleases.Known
+	cmd.Flags().StringVar(&spark, "spark", known[len(known)-1], "check Java against this `version` of Spark")
+	complete(cmd, "spark", known...)
 	return cmd
 }
 
@@ -78,7 +87,7 @@ func (p probe) report(out io.Writer) (failed bool) {
 	return failed
 }
 
-func probes(ctx context.Context, binaries binaryFlags) []probe {
+func probes(ctx context.Context, binaries binaryFlags, spark string) []probe {
 	return []probe{
 		{name: "user namespaces", cluster: "local", check: func() (string, error) {
 			return "a node's mounts work", userns.Check()
@@ -90,6 +99,10 @@ func probes(ctx context.Context, binaries binaryFlags) []probe {
 		{name: "disk space", cluster: "local", check: func() (string, error) {
 			return limits.CheckSpace(os.TempDir())
 		}},
+		{name: "temporary files", cluster: "local", check: func() (string, error) {
+			return limits.CheckExec(os.TempDir(), "TMPDIR")
+		}},
+		{name: "cache", cluster: "local", check: probeCache},
 		{name: "inotify", purpose: "many local nodes", check: probeInotify},
 		{name: "Kubernetes binaries", cluster: "local", check: func() (string, error) {
 			return probeKubernetes(binaries)
@@ -99,7 +112,7 @@ func probes(ctx context.Context, binaries binaryFlags) []probe {
 			return string(found), err
 		}},
 		{name: "Java", purpose: "--spark", check: func() (string, error) {
-			found, err := java.Find(ctx, "real Spark", 17)
+			found, err := java.FindForSpark(ctx, spark)
 			return found.Path, err
 		}},
 		{name: "Go", purpose: "building an operator and kind's stand-in driver", check: probeGo},
@@ -122,6 +135,14 @@ func probeInotify() (string, error) {
 		return "", fmt.Errorf("a limit of %d instances is low. Run: sudo sysctl -w fs.inotify.max_user_instances=512", limit)
 	}
 	return fmt.Sprintf("room for about %d nodes", limit/perNode), nil
+}
+
+func probeCache() (string, error) {
+	cache, err := fetch.Open(nil)
+	if err != nil {
+		return "", err
+	}
+	return limits.CheckExec(cache.Dir, fetch.EnvCache)
 }
 
 func probeKubernetes(binaries binaryFlags) (string, error) {

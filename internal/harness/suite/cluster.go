@@ -76,6 +76,7 @@ func (c ClusterChoice) startLocal(ctx context.Context, needs ClusterNeeds, say f
 		Version:  c.Version,
 		BinDir:   c.BinDir,
 		Nodes:    min(maxLocalNodes, 1+needs.Arms/armsPerLocalNode),
+		LogDir:   filepath.Join(needs.Out, clusterLogs),
 		Progress: say,
 
 		SparkHome: needs.SparkHome,

@@ -1,12 +1,16 @@
-// Package limits checks that the machine has the disk space and the file descriptors that a local cluster needs. Each
+// Package limits checks that the machine has the directories and the file descriptors that a local cluster needs. Each
 // error names the cure.
 package limits
 
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -36,6 +40,30 @@ func CheckSpace(dir string) (string, error) {
 		return "", fmt.Errorf("%s, and the local cluster needs %d MiB. %s", found, spaceToStart/mebibyte, spaceCure)
 	}
 	return found, nil
+}
+
+// CheckExec returns an error if a program in dir could not be run, as on a noexec mount. dir need not exist yet.
+// variable is the environment variable that chooses it.
+func CheckExec(dir, variable string) (string, error) {
+	existing := dir
+	file, err := os.CreateTemp(existing, "sparkgap-exec-")
+	for errors.Is(err, fs.ErrNotExist) && existing != filepath.Dir(existing) {
+		existing = filepath.Dir(existing)
+		file, err = os.CreateTemp(existing, "sparkgap-exec-")
+	}
+	if err != nil {
+		return dir + " is read-only, so nothing can be added to it", nil
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+
+	if err := file.Chmod(0o700); err != nil {
+		return "", err
+	}
+	if err := unix.Access(file.Name(), unix.X_OK); err != nil {
+		return "", fmt.Errorf("programs in %s cannot run, as on a noexec mount (%w): set %s to another directory", dir, err, variable)
+	}
+	return "programs in " + dir + " can run", nil
 }
 
 // CheckOpenFiles returns an error if this process may open too few files for a cluster, and else says how many.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 )
 
@@ -43,7 +44,13 @@ func (w *Watchdog) Dismiss() {
 
 // TempDir makes a private directory that is removed by the returned function, or when the harness dies.
 func TempDir(pattern string) (dir string, remove func() error, err error) {
-	dir, err = os.MkdirTemp("", pattern)
+	// The path is given to programs that run in other directories.
+	parent, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return "", nil, err
+	}
+
+	dir, err = os.MkdirTemp(parent, pattern)
 	if err != nil {
 		return "", nil, fmt.Errorf("%w: set TMPDIR to a directory that you can write to", err)
 	}
