@@ -16,6 +16,7 @@ func newValidate() *cobra.Command {
 		Use:   "validate NAME|FILE...",
 		Short: "Check scenario files, without a cluster",
 		Long: `Check scenario files, and print every mistake with its file and line. Nothing is run.
+It also refuses likely slips, such as 'kind: Pdo', of which run only warns.
 
 Exit codes: 0 all are valid, 2 one is not.`,
 		Example: `  sparkgap validate my-race.yaml
@@ -28,7 +29,12 @@ Exit codes: 0 all are valid, 2 one is not.`,
 
 			var errs []error
 			for _, name := range args {
-				if _, err := scenario.Load(name); err != nil {
+				s, err := scenario.Load(name)
+				if err == nil {
+					err = s.Slips()
+				}
+
+				if err != nil {
 					errs = append(errs, err)
 				} else {
 					fmt.Fprintln(cmd.OutOrStdout(), plain.Line(name)+": valid")

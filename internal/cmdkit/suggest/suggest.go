@@ -46,6 +46,18 @@ func Check[S ~string](what string, name S, valid []S) error {
 	return Unknown(what, name, valid)
 }
 
+// Slip returns Unknown's error for a name that is one edit away from a valid one, and else nil. It is for names whose
+// list is open.
+func Slip[S ~string](what string, name S, valid []S) error {
+	isNear := func(candidate S) bool {
+		return len(candidate) <= len(name)+1 && distance(string(name), string(candidate)) <= 1
+	}
+	if slices.Contains(valid, name) || !slices.ContainsFunc(valid, isNear) {
+		return nil
+	}
+	return Unknown(what, name, slices.DeleteFunc(slices.Clone(valid), func(c S) bool { return !isNear(c) }))
+}
+
 func join[S ~string](names []S) string {
 	parts := make([]string, len(names))
 	for i, name := range names {

@@ -62,6 +62,7 @@ func parseText(file string, text []byte) (*Scenario, error) {
 	if err := found.err(); err != nil {
 		return nil, err
 	}
+	s.slips = (&problems{file: file, lines: s.lines, found: found.slips}).err()
 	return s, nil
 }
 

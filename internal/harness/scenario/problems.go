@@ -40,6 +40,8 @@ type problems struct {
 	file  string
 	lines lines
 	found []problem
+	// slips are likely mistakes, which do not keep the file from being read.
+	slips []problem
 }
 
 func (p *problems) addf(path, format string, args ...any) {

@@ -66,6 +66,7 @@ type Scenario struct {
 	// Path is its file, or "" for one from the catalogue or from memory.
 	Path  string `json:"-"`
 	lines lines
+	slips error
 }
 
 // Arm is one version of the experiment.

@@ -68,6 +68,7 @@ func (v validator) objects(at, kind, name string) {
 	v.rule(at+".kind", kind == "" || kind != strings.ToLower(kind),
 		"write the kind as in a manifest, such as Pod or ConfigMap")
 	v.objectName(at+".name", name)
+	v.kindSlip(at+".kind", kind)
 }
 
 func (v validator) objectName(at, name string) {
@@ -92,6 +93,7 @@ func (v validator) optional(at, name, what string, valid []string) {
 
 // placeholders lets the words of Go's templates pass, which a kubectl argument may hold.
 func (v validator) placeholders(at string, text []byte, valid []Placeholder) {
+	v.placeholderSlips(at, text, valid)
 	for _, match := range placeholder.FindAllSubmatch(text, -1) {
 		if name := Placeholder(match[1]); name != "end" && name != "else" {
 			v.add(at, suggest.Check("placeholder", name, valid))
@@ -110,6 +112,7 @@ func (v validator) matchNames(at string, m *apiproxy.Match) {
 	if m != nil {
 		v.optional(at+".actor", m.Actor, "actor", v.senders())
 		v.literal(at+".name", m.Name)
+		v.resourceSlip(at+".resource", m.Resource)
 	}
 }
 
