@@ -28,7 +28,7 @@ RUN = bin/sparkgap run $(if $(CLUSTER),--cluster $(CLUSTER)) $(SPARK_FLAG) $(ARG
 
 scenario: preflight build
 ifeq ($(CLUSTER),kind)
-	@bin/sparkgap fetch $(SPARK_FLAG) $(NAME)
+	@bin/sparkgap fetch --cluster kind $(SPARK_FLAG) $(NAME)
 	@$(KIND_EXEC) $(RUN) $(if $(KIND_IMAGE),--kind-image $(KIND_IMAGE)) $(NAME)
 else
 	@$(RUN) $(NAME)
@@ -52,6 +52,7 @@ unit:
 
 CLUSTER_PACKAGES = $(filter-out ./test/% ./examples/%,$(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build !unit' .))))
 # The suites under test/ hold SLOs against the clock, so each has the machine to itself.
+test: CLUSTER := local
 test: preflight build unit bin/tools/helm bin/tools/kubectl
 	bin/sparkgap fetch lost-status-write
 	$(GO_TEST) $(CLUSTER_PACKAGES) ./examples/...

@@ -12,7 +12,9 @@ import (
 	"github.com/sparkgap/sparkgap/internal/cmdkit/suggest"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/harness/suite"
+	"github.com/sparkgap/sparkgap/internal/host/engine"
 	"github.com/sparkgap/sparkgap/internal/host/fetch"
+	"github.com/sparkgap/sparkgap/internal/host/userns"
 )
 
 // binaryFlags choose the local cluster's Kubernetes.
@@ -54,7 +56,7 @@ func defaultCluster() string {
 
 func (f *clusterFlags) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.kind, "cluster", defaultCluster(), "local, kind or existing")
+	flags.StringVar(&f.kind, "cluster", defaultCluster(), "local, kind or existing; unless you name one, kind is used where only it can start")
 	complete(cmd, "cluster", scenario.ClusterKinds...)
 	f.binaryFlags.bind(cmd)
 	flags.StringVar(&f.kindOpts.Image, "kind-image", "", "kind: the node `image` (default: the official one, pinned by digest)")
@@ -78,6 +80,22 @@ func (f *clusterFlags) check() error {
 		errs = append(errs, fmt.Errorf("--cluster %s brings its own Kubernetes: leave out --kube-bin and --k8s-version", f.kind))
 	}
 	return exit.With(exit.Usage, errors.Join(errs...))
+}
+
+// fallBack chooses kind if the user named no cluster, and kind can start here while the local cluster cannot.
+func (f *clusterFlags) fallBack(cmd *cobra.Command, say func(string)) {
+	if f.kind != "local" || cmd.Flags().Changed("cluster") || f.binDir != "" {
+		return
+	}
+	refusal := userns.Check()
+	if refusal == nil {
+		return
+	}
+
+	if found, err := engine.Find(cmd.Context()); err == nil {
+		f.kind = "kind"
+		say(fmt.Sprintf("using kind under %s, which is slower to start than the local cluster: %v", found, refusal))
+	}
 }
 
 func (f *clusterFlags) choice() suite.ClusterChoice {

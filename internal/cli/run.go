@@ -92,6 +92,13 @@ type reporter func(*cobra.Command, *suite.Suite) (int, error)
 
 func (f *runFlags) run(ctx context.Context, cmd *cobra.Command, selected []chosen, report reporter) error {
 	progress := newProgress(cmd.ErrOrStderr())
+	for _, c := range selected {
+		if err := c.Slips(); err != nil {
+			progress.warn(err)
+		}
+	}
+
+	f.cluster.fallBack(cmd, progress.say)
 	s := f.suite(cmd, selected, progress)
 	defer func() {
 		if err := s.Close(); err != nil {

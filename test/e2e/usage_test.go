@@ -49,6 +49,31 @@ var _ = DescribeTable("Bad usage exits with 2 before anything is fetched, starte
 	Entry(nil, "rum", "run"),
 )
 
+var _ = Describe("Where user namespaces are refused", func() {
+	// The engine answers, and then cannot provide the node image.
+	withoutNamespaces := func(args ...string) outcome {
+		path := GinkgoT().TempDir()
+		for name, script := range map[string]string{"mount": "echo not permitted; exit 1", "docker": `test "$1" = ps`} {
+			Expect(os.WriteFile(path+"/"+name, []byte("#!/bin/sh\n"+script), 0o700)).To(Succeed())
+		}
+
+		args = append([]string{"run", "crash-after-pod", "--out", GinkgoT().TempDir()}, args...)
+		cmd := exec.Command(testenv.Binary(GinkgoT()), args...)
+		cmd.Env = append(os.Environ(), "PATH="+path, "KIND_EXPERIMENTAL_PROVIDER=")
+		return finish(GinkgoT(), cmd)
+	}
+
+	It("run turns to kind, and says why", func() {
+		Expect(withoutNamespaces()).To(exitWith(3, "using kind under docker", "not permitted", "does not have the node image"))
+	})
+
+	It("run keeps to a cluster that was named", func() {
+		o := withoutNamespaces("--cluster", "local")
+		Expect(o).To(exitWith(3, "user namespaces do not work here"))
+		Expect(o.Output).NotTo(ContainSubstring("using kind"))
+	})
+})
+
 var _ = DescribeTable("A machine that cannot run kind is told the cause and the cure, by run and by doctor", func(docker string, want ...string) {
 	path := GinkgoT().TempDir()
 	if docker != "" {
