@@ -28,6 +28,11 @@ func (t *trial) awaitUnlessDecided(ctx context.Context, conditions ...scenario.C
 			case <-time.After(pause):
 			}
 
+			// The time in which a program loads is excused, but only its first request puts that into the history.
+			if t.loading() != nil {
+				continue
+			}
+
 			t.stalls.check()
 			h, _ := t.recorder.Snapshot()
 			if t.scenario.Decided(t.Arm, t.judgeUntil(h, t.recorder.Now())) {
