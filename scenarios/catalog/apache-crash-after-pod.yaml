@@ -7,6 +7,8 @@ notes: >-
   Until the restart, the driver looks like the one that spark-submit wedges in crash-after-pod. What differs is its
   application, which has no status yet. A reaper that deletes the driver can fail a job that would have run.
 slo: 10s
+# The driver waits for the real operator's JVM to start again, and then for the kubelet, whose pauses double.
+slos: {no-pod-wedged: 90s}
 recovers: [pi-0-driver]
 actors:
   operator: {builtin: apache-model}
