@@ -12,6 +12,7 @@ import (
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/host/userns"
 	"github.com/sparkgap/sparkgap/internal/kube"
 	"github.com/sparkgap/sparkgap/internal/systems/system"
@@ -169,5 +170,5 @@ func writeFile(path string, data []byte, mode os.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(path, data, mode)
+	return proc.WriteFile(path, data, mode)
 }

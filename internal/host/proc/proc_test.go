@@ -18,6 +18,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sparkgap/sparkgap/internal/host/proc"
 )
@@ -141,6 +142,24 @@ func TestAFailedPreparationStartsNothing(t *testing.T) {
 
 	g.Expect(err).To(MatchError(refusal))
 	g.Expect(cmd.Process).To(BeNil())
+}
+
+func TestAWrittenFileCanBeExecutedWhileOthersFork(t *testing.T) {
+	dir := t.TempDir()
+
+	var scripts errgroup.Group
+	scripts.SetLimit(8)
+	for i := range 200 {
+		scripts.Go(func() error {
+			path := filepath.Join(dir, strconv.Itoa(i))
+			if err := proc.WriteFile(path, []byte("#!/bin/sh\n"), 0o700); err != nil {
+				return err
+			}
+			return exec.Command(path).Run()
+		})
+	}
+
+	NewWithT(t).Expect(scripts.Wait()).To(Succeed())
 }
 
 func TestAReservedPortIsNotHandedOutAgainAndCanBeListenedOn(t *testing.T) {

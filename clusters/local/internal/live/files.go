@@ -53,7 +53,7 @@ func (c *container) writeFiles(hosts string) error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
-		if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
+		if err := proc.WriteFile(path, []byte(text), 0o700); err != nil {
 			return err
 		}
 	}
