@@ -47,7 +47,8 @@ func TestOnlyNodesThatAreSetAsideAreFaulted(t *testing.T) {
 	s.ok(namespace, err)
 	client := kubernetes.NewForConfigOrDie(c.Config())
 
-	for _, fault := range []nodefault.Fault{nodefault.Taint, nodefault.Drain} {
+	// The taint comes last: a cache that still had it after its removal would have the next pod evicted.
+	for _, fault := range []nodefault.Fault{nodefault.Drain, nodefault.Taint} {
 		node, release, err := c.Node(s.ctx)
 		s.ok(node, err)
 		s.Expect(node.Name()).To(Equal(dedicated.Name()))
