@@ -4,6 +4,7 @@ package nodefault_test
 
 import (
 	"context"
+	"net/http"
 	"testing"
 	"time"
 
@@ -117,19 +118,41 @@ func TestEachFaultIsUndone(t *testing.T) {
 	}
 }
 
+// impatient is a transport that gives up when a request follows one that was refused with 429.
+type impatient struct {
+	next    http.RoundTripper
+	giveUp  context.CancelFunc
+	refused bool
+}
+
+func (i *impatient) RoundTrip(r *http.Request) (*http.Response, error) {
+	if i.refused {
+		i.giveUp()
+	}
+
+	response, err := i.next.RoundTrip(r)
+	i.refused = err == nil && response.StatusCode == http.StatusTooManyRequests
+	return response, err
+}
+
 func TestADrainHeedsABudgetAndIsUndoneWhenItFails(t *testing.T) {
-	a := newArm(t, testenv.Cluster(t))
+	cluster := testenv.Cluster(t)
+	a := newArm(t, cluster)
 	one := intstr.FromInt32(1)
 	a.Expect(a.client.PolicyV1().PodDisruptionBudgets(a.namespace).Create(a.ctx, &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: "all"},
 		Spec:       policyv1.PodDisruptionBudgetSpec{MinAvailable: &one, Selector: &metav1.LabelSelector{}},
 	}, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
 
-	ctx, cancel := context.WithTimeout(a.ctx, 5*time.Second)
-	defer cancel()
-	_, err := nodefault.Drain.Inject(ctx, a.client, a.node, a.namespace)
+	ctx, giveUp := context.WithCancel(a.ctx)
+	defer giveUp()
+	config := cluster.Config()
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &impatient{next: next, giveUp: giveUp} })
+
+	_, err := nodefault.Drain.Inject(ctx, kubernetes.NewForConfigOrDie(config), a.node, a.namespace)
 
 	a.Expect(err).To(MatchError(ContainSubstring("disruption budget")))
+	a.Expect(err).To(MatchError(context.Canceled), "it asked again")
 	a.Expect(a.pods()).To(ConsistOf(HaveField("DeletionTimestamp", BeNil())))
 	a.Eventually(a.usable).Should(Succeed())
 }
