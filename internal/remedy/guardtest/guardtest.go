@@ -15,10 +15,11 @@ import (
 // Change alters a pod.
 type Change func(*corev1.Pod)
 
-// ConfMap is the name of the ConfigMap that Driver(name) mounts.
+// ConfMap is the name of the ConfigMap that Driver(name) mounts. Its id has the same time as 0123456789abcdef, so a name
+// with that id is of the same submission.
 func ConfMap(name string) string {
 	sum := sha256.Sum256([]byte(name))
-	return fmt.Sprintf("spark-drv-%x-conf-map", sum[:8])
+	return fmt.Sprintf("spark-drv-%x6789abcdef-conf-map", sum[:3])
 }
 
 // Driver returns a driver pod as spark-submit creates it.
