@@ -50,6 +50,15 @@ func TestAdopts(t *testing.T) {
 		"one that has since succeeded": func(w *world) { w.pod.Status.Phase = corev1.PodSucceeded },
 		"a failed one's, when asked":   (*world).failAsDuplicate,
 		"before the failure is final":  func(w *world) { w.failAsDuplicate(); w.app.State = "SUBMISSION_FAILED" },
+		"the first after a resumption": func(w *world) { w.app.State, w.app.Generation = "RESUMING", 2 },
+		"the first after an edit":      func(w *world) { w.app.State, w.app.Generation = "PENDING_RERUN", 2 },
+		"one seen to follow the last edit": func(w *world) {
+			w.app.State, w.app.Generation, w.app.SubmittedGeneration = "RESUMING", 7, 7
+		},
+		"one that the REST submitter refused": func(w *world) {
+			w.failAsDuplicate()
+			w.app.ErrorMessage = "failed to submit spark application: DRIVER_POD_ALREADY_EXISTS (409)"
+		},
 	} {
 		NewWithT(t).Expect(decide(change)).To(And(HaveField("Adopt", true), HaveField("Submission", adopter.Submission{
 			PodName: "etl-driver", SubmissionID: "submission-of-etl-driver", SubmissionAttempts: 1, ExecutionAttempts: 1,
@@ -74,6 +83,18 @@ func TestRefuses(t *testing.T) {
 		"a repair nobody asked for":    func(w *world) { w.failAsDuplicate(); w.rules.RepairFailed = false },
 		"another failure":              func(w *world) { w.failAsDuplicate(); w.app.ErrorMessage = "driver container failed" },
 		"a repair too late":            func(w *world) { w.failAsDuplicate(); w.pod.Status.Phase = corev1.PodSucceeded },
+		"an edited spec":               func(w *world) { w.app.Generation = 2 },
+		"an edit after the resumption": func(w *world) { w.app.State, w.app.Generation = "RESUMING", 3 },
+		"an edit during a retry": func(w *world) {
+			w.app.State, w.app.ExecutionAttempts, w.app.Generation = "PENDING_RERUN", 1, 2
+		},
+		"a repair after an edit":           func(w *world) { w.failAsDuplicate(); w.app.Generation = 2 },
+		"a repair under a batch scheduler": func(w *world) { w.failAsDuplicate(); w.app.HasPodGroup = true },
+		"a driver of another name":         func(w *world) { w.app.DriverName = "renamed" },
+		"the last attempt's driver": func(w *world) {
+			w.app.State, w.app.SubmissionID = "PENDING_RERUN", "submission-of-etl-driver"
+		},
+		"a pod that a label opts out": func(w *world) { w.pod.Labels[spark.AnnotationIgnore] = "true" },
 		"a repair after a renamed container's exit": func(w *world) {
 			w.failAsDuplicate()
 			w.pod.Spec.Containers[0].Name = "from-a-template"
@@ -85,5 +106,26 @@ func TestRefuses(t *testing.T) {
 		},
 	} {
 		NewWithT(t).Expect(decide(change)).To(And(HaveField("Adopt", false), HaveField("Reason", Not(BeEmpty()))), name)
+	}
+}
+
+func TestRevivesNothingWhosePodGroupTheOperatorRemoves(t *testing.T) {
+	for name, inGroup := range map[string]gt.Change{
+		"Volcano":           gt.Annotation("scheduling.k8s.io/group-name", "spark-etl-pg"),
+		"scheduler plugins": gt.Label("scheduling.x-k8s.io/pod-group", "etl-pg"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			in := func(state string) adopter.Decision {
+				return decide(func(w *world) {
+					w.failAsDuplicate()
+					w.app.State = state
+					inGroup(w.pod)
+				})
+			}
+
+			g.Expect(in("FAILED")).To(And(HaveField("Adopt", false), HaveField("Reason", ContainSubstring("PodGroup"))))
+			g.Expect(in("SUBMISSION_FAILED").Adopt).To(BeTrue(), "the operator removes it only once the failure is final")
+		})
 	}
 }

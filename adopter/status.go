@@ -1,8 +1,8 @@
 package adopter
 
 import (
+	"cmp"
 	"encoding/json"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -14,27 +14,52 @@ type object struct {
 	metav1.ObjectMeta `json:"metadata"`
 
 	Spec struct {
-		Suspend bool `json:"suspend"`
+		Suspend        bool   `json:"suspend"`
+		BatchScheduler string `json:"batchScheduler"`
+		Driver         struct {
+			PodName string `json:"podName"`
+		} `json:"driver"`
+		SparkConf struct {
+			PodName string `json:"spark.kubernetes.driver.pod.name"`
+		} `json:"sparkConf"`
+		RestartPolicy restartPolicy `json:"restartPolicy"`
 	} `json:"spec"`
 	Status spark.KubeflowStatus `json:"status"`
 }
 
+// yuniKorn is the one batch scheduler for which the operator creates no PodGroup.
+const yuniKorn = "yunikorn"
+
 func (o *object) application() Application {
-	app := Application{
-		Namespace:          o.Namespace,
-		Name:               o.Name,
-		UID:                o.UID,
-		Held:               o.DeletionTimestamp != nil || o.Spec.Suspend || spark.OptedOut(o.Annotations),
+	return Application{
+		Namespace: o.Namespace,
+		Name:      o.Name,
+		UID:       o.UID,
+		Held:      o.DeletionTimestamp != nil || o.Spec.Suspend || spark.OptsOut(o),
+
+		// A message can be a whole stack trace, and would be kept for every application.
 		State:              string(o.Status.ApplicationState.State),
+		ErrorMessage:       duplicateError(o.Status.ApplicationState.ErrorMessage),
 		SubmissionAttempts: o.Status.SubmissionAttempts,
 		ExecutionAttempts:  o.Status.ExecutionAttempts,
-	}
+		SubmissionID:       o.Status.SubmissionID,
 
-	// A message can be a whole stack trace, and is kept for every application.
-	if strings.Contains(o.Status.ApplicationState.ErrorMessage, alreadyExists) {
-		app.ErrorMessage = alreadyExists
+		DriverName:  cmp.Or(o.Spec.Driver.PodName, o.Spec.SparkConf.PodName, o.Name+"-driver"),
+		HasPodGroup: o.Spec.BatchScheduler != "" && o.Spec.BatchScheduler != yuniKorn,
+		Generation:  o.Generation,
 	}
-	return app
+}
+
+// keepSubmittedGeneration notes the generation at which an application is seen to enter a state from which the operator
+// submits. If the generation is the same on both sides of that change, no edit can have been missed between them.
+func keepSubmittedGeneration(before, now Application) Application {
+	now.SubmittedGeneration = submittedGeneration(before)
+
+	entered := submitting(now) && now.State != before.State
+	if entered && now.Generation == before.Generation {
+		now.SubmittedGeneration = now.Generation
+	}
+	return now
 }
 
 // applicationPatch is a JSON merge patch. The server takes its resource version as a precondition.
