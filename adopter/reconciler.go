@@ -3,7 +3,9 @@ package adopter
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -24,7 +26,7 @@ type Options struct {
 	// Grace is how long a live operator is given to write the status after a submission is complete. It must be
 	// positive, and shorter than the operator takes to restart and run spark-submit again.
 	Grace time.Duration
-	// Namespace is the one to watch. Empty means all.
+	// Namespace is the one to watch, or several with commas between. Empty means all.
 	Namespace string
 	// Apply permits writes. Without it the adopter only reports to the audit.
 	Apply bool
@@ -32,7 +34,16 @@ type Options struct {
 	Audit io.Writer
 	// Limiter paces writes. Nil means five a second after a burst of twenty.
 	Limiter *rate.Limiter
+	// MaxActionsPerHour stops the writes for as long as this process has made so many in the last hour. Zero means no
+	// ceiling.
+	MaxActionsPerHour int
 }
+
+func (o Options) journal() journal.Options {
+	return journal.Options{Apply: o.Apply, Audit: o.Audit, Limiter: o.Limiter, MaxActionsPerHour: o.MaxActionsPerHour}
+}
+
+func (o Options) scope() control.Scope { return control.ScopeOf(o.Namespace) }
 
 // Reconciler writes the status that Decide restores, on condition that the application has not changed since it was
 // read. It never writes to a pod.
@@ -58,14 +69,15 @@ func New(config *rest.Config, options Options) (*Reconciler, error) {
 		EventReason: "DriverAdopted",
 		Operator:    spark.KubeflowDialect,
 		Summarize:   (*object).application,
+		Carry:       keepSubmittedGeneration,
 		Suspect:     r.suspect,
 		Confirm:     r.confirm,
 	}
 
 	remedy, err := repair.New(config, rule, repair.Options{
-		Journal:   journal.Options{Apply: options.Apply, Audit: options.Audit, Limiter: options.Limiter},
-		Namespace: options.Namespace,
-		Grace:     options.Grace,
+		Journal: options.journal(),
+		Scope:   options.scope(),
+		Grace:   options.Grace,
 	})
 	if err != nil {
 		return nil, err
@@ -100,10 +112,10 @@ func (r *Reconciler) addMirrors() {
 	r.drivers = &control.Mirror[*corev1.Pod, driver]{
 		Source:  r.remedy.Drivers(),
 		Shrink:  func(pod *corev1.Pod) (driver, bool) { return summarize(pod), true },
-		Links:   func(d driver) []string { return append([]string{string(d.owner)}, d.configMaps...) },
+		Links:   func(d driver) []string { return append([]string{driversLink(d.app)}, d.configMaps...) },
 		Changed: enqueueApplication,
 	}
-	r.configMaps = r.remedy.Client.SubmittedConfigMaps(r.options.Namespace, func(configMap control.Key) {
+	r.configMaps = r.remedy.Client.SubmittedConfigMaps(r.options.scope(), func(configMap control.Key) {
 		for _, pod := range r.drivers.Linked(configMap) {
 			enqueueApplication(pod)
 		}
@@ -112,40 +124,74 @@ func (r *Reconciler) addMirrors() {
 	loop.Mirrors = append(loop.Mirrors, r.drivers, r.configMaps)
 }
 
-func (r *Reconciler) suspect(app *control.Entry[Application]) repair.Suspicion {
-	namespace := app.Key.Namespace
-	suspicion := repair.Suspicion{Progress: progressOf(app.Value)}
+// driversLink leads to the drivers with an application's label. No name has a slash, so it collides with none.
+func driversLink(app string) string { return "driver/" + app }
 
-	owned := r.drivers.Linked(control.Key{Namespace: namespace, Name: string(app.UID)})
-	if len(owned) != 1 {
-		suspicion.Reason = "it does not have exactly one driver"
+// unrecordedDrivers returns the drivers with the application's label that its status does not know. It leaves out those
+// of an earlier application of the same name, if there are others.
+func (r *Reconciler) unrecordedDrivers(app Application) []*control.Entry[driver] {
+	drivers := r.drivers.Linked(control.Key{Namespace: app.Namespace, Name: driversLink(app.Name)})
+	drivers = slices.DeleteFunc(drivers, func(pod *control.Entry[driver]) bool { return recorded(app, pod.Value) })
+
+	foreign := func(pod *control.Entry[driver]) bool { return pod.Value.owner != app.UID }
+	if own := slices.DeleteFunc(slices.Clone(drivers), foreign); len(own) > 0 {
+		return own
+	}
+	return drivers
+}
+
+func (r *Reconciler) suspect(entry *control.Entry[Application]) repair.Suspicion {
+	app := entry.Value
+	suspicion := repair.Suspicion{Progress: progressOf(app)}
+	if !submitting(app) && !failedAsDuplicate(app) {
+		suspicion.Reason = fmt.Sprintf("the application is %q", app.State)
 		return suspicion
 	}
-	pod := owned[0]
+
+	drivers := r.unrecordedDrivers(app)
+	if len(drivers) == 0 {
+		suspicion.Reason = "it has no driver that its status does not know"
+		return suspicion
+	}
+	pod := drivers[0]
 
 	// The submission was complete when the last of its objects appeared.
 	completed := pod.Born
 	exists := func(name string) bool {
-		configMap := r.configMaps.Get(control.Key{Namespace: namespace, Name: name})
+		configMap := r.configMaps.Get(control.Key{Namespace: app.Namespace, Name: name})
 		if configMap != nil && configMap.Born.After(completed) {
 			completed = configMap.Born
 		}
 		return configMap != nil
 	}
 
-	decision := decide(app.Value, pod.Value, exists, r.options.Rules)
+	decision := decide(app, pod.Value, exists, r.options.Rules)
+	if len(drivers) > 1 {
+		decision = Decision{Reason: "it has more than one driver that its status does not know"}
+	}
 	suspicion.Reason = decision.Reason
+
+	// The grace is for a live operator to write the status. One that has written a failure has had its turn, and is
+	// about to make that final or to delete the driver for a retry.
+	suspicion.Due = completed.Add(r.options.Grace)
+	if failedAsDuplicate(app) {
+		suspicion.Due = completed
+	}
+
 	if decision.Adopt {
 		suspicion.Driver = pod.Key.Name
-		suspicion.Due = completed.Add(r.options.Grace)
+	} else {
+		suspicion.PassedOver = pod.Key.Name
 	}
 	return suspicion
 }
 
 func progressOf(app Application) repair.Progress {
-	switch spark.KubeflowDialect.Phases[app.State] {
-	case spark.PhaseNew:
+	if submitting(app) {
 		return repair.Waiting
+	}
+
+	switch spark.KubeflowDialect.Phases[app.State] {
 	case spark.PhaseRequested, spark.PhaseRunning, spark.PhaseSucceeded:
 		return repair.Agreed
 	default:
@@ -153,7 +199,9 @@ func progressOf(app Application) repair.Progress {
 	}
 }
 
-func (r *Reconciler) confirm(ctx context.Context, app *object, suspicion repair.Suspicion) (repair.Finding, error) {
+func (r *Reconciler) confirm(
+	ctx context.Context, app *object, cachedApp Application, suspicion repair.Suspicion,
+) (repair.Finding, error) {
 	client := r.remedy.Client
 	named := func(name string) control.Key { return control.Key{Namespace: app.Namespace, Name: name} }
 
@@ -177,9 +225,13 @@ func (r *Reconciler) confirm(ctx context.Context, app *object, suspicion repair.
 		present[name] = configMap != nil
 	}
 
-	decision := Decide(app.application(), pod, func(name string) bool { return present[name] }, r.options.Rules)
+	current := keepSubmittedGeneration(cachedApp, app.application())
+	decision := Decide(current, pod, func(name string) bool { return present[name] }, r.options.Rules)
 	if !decision.Adopt {
 		return repair.Finding{Reason: decision.Reason}, nil
+	}
+	if app.aboutToRetry(time.Now()) {
+		return repair.Finding{Reason: "its operator is about to delete the driver and submit again"}, nil
 	}
 
 	patch, err := decision.Submission.patch(app.ResourceVersion)

@@ -78,7 +78,7 @@ func (o *object) application() application {
 		progress:      progressOf(o.Status.ApacheStatus),
 		attempt:       o.Status.CurrentAttemptSummary.AttemptInfo.ID,
 		restarted:     lastRestart(o.Status.ApacheStatus),
-		held:          o.DeletionTimestamp != nil || spark.OptedOut(o.Annotations),
+		held:          o.DeletionTimestamp != nil || spark.OptsOut(o),
 		awaitsTimeout: state == spark.ApacheDriverRequested && o.Spec.Tolerations.retryOnlyAfterStartTimeout(),
 	}
 }

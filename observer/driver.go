@@ -50,7 +50,7 @@ func summarize(pod *corev1.Pod) driver {
 		created:     pod.CreationTimestamp.Time,
 		app:         app,
 		owner:       owner,
-		optedOut:    spark.OptedOut(pod.Annotations),
+		optedOut:    spark.OptsOut(pod),
 		hasStatuses: hasStatuses,
 		repaired:    hasStatuses && slices.ContainsFunc(pod.ManagedFields, byObserver),
 	}

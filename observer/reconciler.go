@@ -28,7 +28,7 @@ type Options struct {
 	// Grace sets how often a driver that was left alone is looked at again, between a second and a minute. It does not
 	// delay a repair: the operator cannot see such an end, however long it is given.
 	Grace time.Duration
-	// Namespace is the one to watch. Empty means all.
+	// Namespace is the one to watch, or several with commas between. Empty means all.
 	Namespace string
 	// Apply permits writes. Without it the observer only reports to the audit.
 	Apply bool
@@ -36,7 +36,16 @@ type Options struct {
 	Audit io.Writer
 	// Limiter paces writes. Nil means five a second after a burst of twenty.
 	Limiter *rate.Limiter
+	// MaxActionsPerHour stops the writes for as long as this process has made so many in the last hour. Zero means no
+	// ceiling.
+	MaxActionsPerHour int
 }
+
+func (o Options) journal() journal.Options {
+	return journal.Options{Apply: o.Apply, Audit: o.Audit, Limiter: o.Limiter, MaxActionsPerHour: o.MaxActionsPerHour}
+}
+
+func (o Options) scope() control.Scope { return control.ScopeOf(o.Namespace) }
 
 // Reconciler adds one terminated container status to a driver that has ended without any, on condition that the pod
 // has not changed since it was read. The operator then sees the end, and cleans up and retries by its own policy.
@@ -70,9 +79,9 @@ func New(config *rest.Config, options Options) (*Reconciler, error) {
 	}
 
 	remedy, err := repair.New(config, rule, repair.Options{
-		Journal:   journal.Options{Apply: options.Apply, Audit: options.Audit, Limiter: options.Limiter},
-		Namespace: options.Namespace,
-		Grace:     options.Grace,
+		Journal: options.journal(),
+		Scope:   options.scope(),
+		Grace:   options.Grace,
 	})
 	if err != nil {
 		return nil, err
@@ -139,7 +148,9 @@ func (r *Reconciler) suspect(app *control.Entry[application]) repair.Suspicion {
 
 // confirm lists the drivers after the application was read. The operator creates a driver before it says so, so the
 // list cannot be too old to have the current one.
-func (r *Reconciler) confirm(ctx context.Context, live *object, _ repair.Suspicion) (repair.Finding, error) {
+func (r *Reconciler) confirm(
+	ctx context.Context, live *object, _ application, _ repair.Suspicion,
+) (repair.Finding, error) {
 	client := r.remedy.Client
 
 	selector := labels.Set{spark.LabelRole: spark.RoleDriver, spark.LabelApacheApp: live.Name}

@@ -22,6 +22,9 @@ const (
 	// Fail marks the pod and sets its activeDeadlineSeconds, so that its kubelet fails it and the object stays. That
 	// takes a live kubelet and up to two minutes. It never falls back to Delete.
 	Fail Action = "fail"
+	// Auto is Delete for an executor, and for a driver that an operator's application owns. It is Fail for any other
+	// driver: some launchers take a driver that is gone for one that has succeeded, and no label tells which.
+	Auto Action = "auto"
 )
 
 // The marks that Annotate and Fail leave. They are how a restarted reaper knows what has been done.
@@ -37,6 +40,10 @@ const shortestDeadline = 1
 // is down.
 func (r *Reconciler) actionFor(pod cachedPod) Action {
 	switch {
+	case r.options.Action == Auto && (pod.executor || pod.ownedByApplication && !pod.kyuubi):
+		return Delete
+	case r.options.Action == Auto:
+		return Fail
 	case r.options.Action != "":
 		return r.options.Action
 	case pod.executor && len(pod.sources) > 0:
@@ -85,15 +92,17 @@ func markPatch(action Action, pod *corev1.Pod, reason string) ([]byte, error) {
 	return json.Marshal(patch)
 }
 
-func (r *Reconciler) plan(action Action, pod *corev1.Pod, events []corev1.Event, reason string) (journal.Plan, error) {
+func (r *Reconciler) plan(action Action, live evidence, reason string) (journal.Plan, error) {
+	pod := live.pod
 	plan := journal.Plan{
 		Action:          string(action),
 		Message:         reason,
 		EventReason:     "Wedged",
+		Owner:           live.application,
 		ResourceVersion: pod.ResourceVersion,
 		Delayed:         action != Annotate,
 	}
-	if err := addEvidence(&plan, *pod, events); err != nil {
+	if err := addEvidence(&plan, *pod, live.facts.Events); err != nil {
 		return journal.Plan{}, err
 	}
 

@@ -15,54 +15,54 @@ import (
 // cachedPod is all that is kept of a pod.
 type cachedPod struct {
 	summary
-	// drives is the application of an unfinished driver. It is kept only for the rule on orphaned executors.
-	drives    string
-	marked    Action
-	kyuubi    bool
-	succeeded bool
+	marked Action
+
+	ownedByApplication, kyuubi, succeeded bool
 }
 
 type podEntry = control.Entry[cachedPod]
 
 func (r *Reconciler) shrink(pod *corev1.Pod) cachedPod {
 	_, kyuubi := pod.Labels[spark.LabelKyuubiTag]
+	operator, _ := ownerOf(pod)
 
-	c := cachedPod{
-		summary:   summarize(pod, r.options.Rules),
-		marked:    markOf(pod),
-		kyuubi:    kyuubi,
-		succeeded: pod.Status.Phase == corev1.PodSucceeded,
+	return cachedPod{
+		summary:            summarize(pod, r.options.Rules),
+		marked:             markOf(pod),
+		ownedByApplication: operator != nil,
+		kyuubi:             kyuubi,
+		succeeded:          pod.Status.Phase == corev1.PodSucceeded,
 	}
-	if r.options.Rules.OrphanedExecutors && !c.executor && !hasFinished(pod) {
-		c.drives = pod.Labels[spark.LabelAppSelector]
-	}
-	return c
 }
 
-// keepDriverSign keeps what an earlier version of the same executor showed of its driver. The garbage collector removes
-// the reference to a deleted driver from a pod that has a second owner, and that may have been the only sign.
-func keepDriverSign(before, now cachedPod) cachedPod {
-	lostSigns := len(before.driverSigns) > 0 && len(now.driverSigns) == 0
-	if lostSigns && (now.protection == clientMode || now.protection == unprotected) {
-		now.protection = unprotected
-		now.driverSigns = before.driverSigns
+// keepOwnerPods keeps what an earlier version of the same executor showed of its driver. The garbage collector removes
+// the reference to a deleted driver from a pod that has a second owner, and that may have been the only proof.
+func keepOwnerPods(before, now cachedPod) cachedPod {
+	if len(now.ownerPods) == 0 {
+		now.ownerPods = before.ownerPods
 	}
 	return now
 }
 
-// driversLink is the link to an application's drivers. No name or label value has a slash, so it collides with none.
-func driversLink(app string) string { return "driver/" + app }
+// driversLink and executorsLink lead to an application's pods. No name or label value has a slash, so they collide with
+// none.
+func driversLink(app string) string   { return "driver/" + app }
+func executorsLink(app string) string { return "executor/" + app }
 
 func (c cachedPod) links() []string {
 	var names []string
-	for _, ref := range slices.Concat(c.sources, c.driverSigns) {
+	for _, ref := range slices.Concat(c.sources, c.ownerPods) {
 		names = append(names, ref.Name)
 	}
 
-	if c.drives != "" {
-		names = append(names, driversLink(c.drives))
+	switch {
+	case c.app == "":
+		return names
+	case c.executor:
+		return append(names, executorsLink(c.app))
+	default:
+		return append(names, driversLink(c.app))
 	}
-	return names
 }
 
 func (r *Reconciler) mirrorPods() *control.Mirror[*corev1.Pod, cachedPod] {
@@ -72,9 +72,9 @@ func (r *Reconciler) mirrorPods() *control.Mirror[*corev1.Pod, cachedPod] {
 	}
 
 	return &control.Mirror[*corev1.Pod, cachedPod]{
-		Source:  r.client.Pods(r.options.Namespace, selector),
+		Source:  r.client.Pods(r.options.scope(), selector),
 		Shrink:  func(pod *corev1.Pod) (cachedPod, bool) { return r.shrink(pod), true },
-		Carry:   keepDriverSign,
+		Carry:   keepOwnerPods,
 		Links:   cachedPod.links,
 		Changed: r.podChanged,
 	}
@@ -83,11 +83,35 @@ func (r *Reconciler) mirrorPods() *control.Mirror[*corev1.Pod, cachedPod] {
 func (r *Reconciler) podChanged(pod *podEntry) {
 	r.loop.Enqueue(pod.Key)
 
-	// An executor depends on its driver by the pod's name, or by the application's.
-	if app := pod.Value.drives; app != "" {
-		r.enqueueDependants(pod.Key)
-		r.enqueueDependants(control.Key{Namespace: pod.Key.Namespace, Name: app})
+	// A standby runs no steps, so this is where it learns that an executor is gone.
+	if pod.Value.executor && r.pods.Get(pod.Key) == nil {
+		r.orphans.forget(pod.Key)
 	}
+	if pod.Value.executor || !r.options.Rules.OrphanedExecutors {
+		return
+	}
+
+	// An executor depends on its driver by the pod's name, or by the application's.
+	executors := control.Key{Namespace: pod.Key.Namespace, Name: executorsLink(pod.Value.app)}
+	for _, executor := range r.pods.Linked(executors) {
+		r.orphans.sawDriver(executor, pod)
+	}
+
+	r.enqueueDependants(pod.Key)
+	r.enqueueDependants(executors)
+}
+
+// driverPodsOf returns the driver pods of an executor's application that exist, or were seen beside it.
+func (r *Reconciler) driverPodsOf(pod *podEntry) []Ref {
+	if !pod.Value.executor {
+		return nil
+	}
+
+	drivers := r.pods.Linked(control.Key{Namespace: pod.Key.Namespace, Name: driversLink(pod.Value.app)})
+	for _, driver := range drivers {
+		r.orphans.sawDriver(pod, driver)
+	}
+	return r.orphans.driversOf(pod)
 }
 
 func (r *Reconciler) enqueueDependants(on control.Key) {
@@ -106,7 +130,8 @@ func (r *Reconciler) cachedLookup(namespace string) func(Ref) Presence {
 		case ConfigMap:
 			return presence(r.configMaps.Get(named(ref.Name)) != nil)
 		case Driver:
-			return presence(len(r.pods.Linked(named(driversLink(ref.Name)))) > 0)
+			unfinished := func(driver *podEntry) bool { return driver.Value.protection != finished }
+			return presence(slices.ContainsFunc(r.pods.Linked(named(driversLink(ref.Name))), unfinished))
 		case Owner:
 			if owner := r.pods.Get(named(ref.Name)); owner != nil {
 				return presence(owner.UID == ref.UID && owner.Value.protection != finished)
@@ -127,7 +152,7 @@ func presence(exists bool) Presence {
 func (r *Reconciler) suspect(ctx context.Context, pod *podEntry) (decision, error) {
 	s := pod.Value.summary
 	s.since = pod.Born
-	facts := Facts{Now: time.Now(), Lookup: r.cachedLookup(pod.Key.Namespace)}
+	facts := Facts{Now: time.Now(), Lookup: r.cachedLookup(pod.Key.Namespace), DriverPods: r.driverPodsOf(pod)}
 
 	if d := s.decide(facts, r.options.Rules); d.Verdict != Unknown {
 		return d, nil

@@ -26,7 +26,7 @@ type Rules struct {
 	Grace time.Duration
 	// MissingSecrets adds drivers that lack a Secret which their submitter should have made.
 	MissingSecrets bool
-	// OrphanedExecutors adds executors whose driver pod has finished or is gone.
+	// OrphanedExecutors adds executors whose driver is proven to have been a pod, which has finished or is gone.
 	OrphanedExecutors bool
 	// WedgedExecutors adds executors that never started, and lack a claim or a ConfigMap which their driver should have
 	// made.
@@ -71,8 +71,13 @@ type Facts struct {
 	Now time.Time
 	// Lookup says whether something exists. If it is nil, everything is Unread.
 	Lookup func(Ref) Presence
-	// NamespaceAnnotations may opt the whole namespace out.
-	NamespaceAnnotations map[string]string
+	// NamespaceAnnotations and NamespaceLabels may opt the whole namespace out.
+	NamespaceAnnotations, NamespaceLabels map[string]string
+	// ApplicationOptedOut says that the pod's application has the annotation or label sparkgap.dev/ignore.
+	ApplicationOptedOut bool
+	// DriverPods are the drivers with an executor's spark-app-selector that exist in its namespace, or are known to have
+	// existed, as Refs of the kind Owner. An executor that no pod owns is an orphan only on this proof.
+	DriverPods []Ref
 	// Events are the pod's own, matched by UID. They can only protect it: during a first image pull, an event is the
 	// one sign that the volumes have been mounted.
 	Events []corev1.Event
@@ -135,8 +140,12 @@ func (s summary) decide(facts Facts, rules Rules) decision {
 	switch {
 	case s.protection != unprotected:
 		return leave(s.protection)
-	case spark.OptedOut(facts.NamespaceAnnotations):
+	case spark.OptedOut(facts.NamespaceAnnotations), spark.OptedOut(facts.NamespaceLabels):
 		return leave(namespaceOptedOut)
+	case facts.ApplicationOptedOut:
+		return leave(appOptedOut)
+	case s.executor && rules.OrphanedExecutors && len(s.sources)+len(s.driverSigns(facts)) == 0:
+		return leave(noDriverPod)
 	case !s.executor && slices.ContainsFunc(facts.Events, followsMounting):
 		return leave(mounted)
 	}
@@ -178,7 +187,7 @@ func (s summary) lacks(facts Facts) (missing, unread []Ref) {
 		return missing, unread
 	}
 
-	missing, unreadSigns := lacksAll(s.driverSigns, lookup)
+	missing, unreadSigns := lacksAll(s.driverSigns(facts), lookup)
 	return missing, append(unread, unreadSigns...)
 }
 

@@ -229,7 +229,7 @@ func TestExecutors(t *testing.T) {
 		"its owner is a notebook":      {owned, reaper.Present, reaper.Absent, reaper.Leave},
 		"its owner could not be read":  {owned, reaper.Unread, reaper.Absent, reaper.Unknown},
 		"its driver was replaced":      {owned, reaper.Absent, reaper.Present, reaper.Leave},
-		"only its application owns it": {ofApplication, reaper.Unread, reaper.Absent, reaper.Reap},
+		"only its application owns it": {ofApplication, reaper.Unread, reaper.Absent, reaper.Leave},
 		"client mode":                  {clientMode, reaper.Absent, reaper.Absent, reaper.Leave},
 		"it has finished":              {finished, reaper.Absent, reaper.Absent, reaper.Leave},
 	} {

@@ -16,22 +16,30 @@ import (
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
+// evidence is what live reads say of a pod, but for what it lacks.
+type evidence struct {
+	// pod is nil if it is gone or was replaced.
+	pod         *corev1.Pod
+	application *journal.Subject
+	facts       Facts
+}
+
 // confirmAndAct decides again from live reads, and acts on that. What the pod lacks is read last.
 func (r *Reconciler) confirmAndAct(ctx context.Context, cached *podEntry, c *journal.Case) (time.Duration, error) {
 	key := cached.Key
 
-	pod, facts, err := r.readPod(ctx, cached)
+	live, err := r.readEvidence(ctx, cached)
 	if err != nil {
-		return 0, r.journal.ReadFailed(err)
+		return 0, r.journal.ReadFailed(key.Namespace, err)
 	}
-	if pod == nil {
+	if live.pod == nil {
 		return 0, r.closeGone(key, c)
 	}
 
-	current := keepDriverSign(cached.Value, r.shrink(pod))
+	current := keepOwnerPods(cached.Value, r.shrink(live.pod))
 	current.since = cached.Born
 
-	d, err := r.decideLive(ctx, key.Namespace, current.summary, facts)
+	d, err := r.decideLive(ctx, key.Namespace, current.summary, live.facts)
 	if err != nil {
 		return 0, err
 	}
@@ -40,7 +48,7 @@ func (r *Reconciler) confirmAndAct(ctx context.Context, cached *podEntry, c *jou
 		if d.protection == namespaceOptedOut {
 			r.optedOut.Set(key.Namespace, nil, r.recheck())
 		}
-		r.journal.LeftAlone(ctx, pod.UID, d.Reason)
+		r.journal.LeftAlone(ctx, cached.UID, d.Reason)
 
 		// The cache disagrees, and may never hear of a change that is undone before it catches up.
 		return r.recheck(), r.closeLeft(key, current, d)
@@ -50,71 +58,55 @@ func (r *Reconciler) confirmAndAct(ctx context.Context, cached *podEntry, c *jou
 		return 0, nil
 	}
 
-	plan, err := r.plan(r.actionFor(current), pod, facts.Events, d.Reason)
+	// These very reads may be the first that were answered.
+	if wait := r.freshGrace(ctx, cached); wait > 0 {
+		return wait, nil
+	}
+
+	plan, err := r.plan(r.actionFor(current), live, d.Reason)
 	if err != nil {
 		return 0, err
 	}
 	return 0, r.journal.Act(ctx, c, plan)
 }
 
-// readPod reads a pod, and the facts that can protect it. It returns nil if the pod is gone or was replaced.
-func (r *Reconciler) readPod(ctx context.Context, cached *podEntry) (*corev1.Pod, Facts, error) {
-	annotations, err := r.client.NamespaceAnnotations(ctx, cached.Key.Namespace)
+// readEvidence reads a pod, and the facts that can protect it.
+func (r *Reconciler) readEvidence(ctx context.Context, cached *podEntry) (evidence, error) {
+	namespace, err := r.client.Namespace(ctx, cached.Key.Namespace)
 	if err != nil {
-		return nil, Facts{}, err
+		return evidence{}, err
 	}
 
 	events, err := r.events.read(ctx, cached.Key.Namespace, cached.UID)
 	if err != nil {
-		return nil, Facts{}, err
+		return evidence{}, err
 	}
 
 	pod, err := r.client.Pod(ctx, cached.Key)
-	if err != nil {
-		return nil, Facts{}, err
-	}
-	if pod == nil || pod.UID != cached.UID {
-		return nil, Facts{}, nil
+	if err != nil || pod == nil || pod.UID != cached.UID {
+		return evidence{}, err
 	}
 
 	// An operator creates the ConfigMap before it records that it has. So if its application is read first, and says
 	// that the submission is over, a ConfigMap that is then missing will stay so.
-	submitting, err := r.operatorSubmitting(ctx, pod)
+	app, err := r.readApplication(ctx, pod)
 	if err != nil {
-		return nil, Facts{}, err
+		return evidence{}, err
 	}
 
-	facts := Facts{Now: time.Now(), NamespaceAnnotations: annotations, Events: events, OperatorSubmitting: submitting}
-	return pod, facts, nil
-}
-
-// operatorSubmitting reads the application of a driver, if its operator is one that resumes a submission.
-func (r *Reconciler) operatorSubmitting(ctx context.Context, pod *corev1.Pod) (bool, error) {
-	if pod.Labels[spark.LabelRole] != spark.RoleDriver {
-		return false, nil
+	live := evidence{pod: pod, facts: Facts{
+		Now:                  time.Now(),
+		NamespaceAnnotations: namespace.Annotations,
+		NamespaceLabels:      namespace.Labels,
+		Events:               events,
+		DriverPods:           r.driverPodsOf(cached),
+	}}
+	if app != nil {
+		live.application = subjectOf(app)
+		live.facts.ApplicationOptedOut = spark.OptsOut(app)
+		live.facts.OperatorSubmitting = isSubmitting(app, pod)
 	}
-
-	for _, owner := range pod.OwnerReferences {
-		operator := spark.DialectOf(owner.APIVersion, owner.Kind)
-		if operator == nil || !operator.ResumesSubmission {
-			continue
-		}
-
-		key := control.Key{Namespace: pod.Namespace, Name: owner.Name}
-		body, err := r.client.Application(ctx, operator, key, owner.UID)
-		if err != nil || body == nil {
-			return false, err
-		}
-
-		app, err := operator.Decode(body)
-		if err != nil {
-			return false, fmt.Errorf("read %s %q: %w", owner.Kind, owner.Name, err)
-		}
-
-		beforeRequest := app.Current.Phase == spark.PhaseNew || app.Current.Phase == spark.PhaseBetween
-		return beforeRequest && app.DeletionTimestamp == nil, nil
-	}
-	return false, nil
+	return live, nil
 }
 
 // decideLive decides, reading whatever facts.Lookup does not know. It returns an error in place of Unknown.
@@ -131,7 +123,7 @@ func (r *Reconciler) decideLive(ctx context.Context, namespace string, s summary
 
 		exists, err := r.exists(ctx, namespace, ref)
 		if err != nil {
-			failures = append(failures, r.journal.Failed(journal.OpRead, err))
+			failures = append(failures, r.journal.Failed(journal.OpRead, namespace, err))
 			return Unread
 		}
 		return presence(exists)

@@ -23,17 +23,26 @@ import (
 type Options struct {
 	// Rules must have a positive Grace.
 	Rules Rules
-	// Namespace is the one to watch. Empty means all.
+	// Namespace is the one to watch, or several with commas between. Empty means all.
 	Namespace string
 	// Apply permits writes. Without it the reaper only reports to the audit.
 	Apply bool
-	// Action applies to every pod. Empty means Fail for pods with Kyuubi's tag and Delete for the others.
+	// Action applies to every pod. Empty means Fail for pods with Kyuubi's tag and Delete for the others. Auto is safer.
 	Action Action
 	// Audit receives one JSON line for each step. If it has a Sync method, that is called before each write to a pod.
 	Audit io.Writer
 	// Limiter paces actions. Nil means five a second after a burst of twenty.
 	Limiter *rate.Limiter
+	// MaxActionsPerHour stops the writes for as long as this process has made so many in the last hour. Zero means no
+	// ceiling.
+	MaxActionsPerHour int
 }
+
+func (o Options) journal() journal.Options {
+	return journal.Options{Apply: o.Apply, Audit: o.Audit, Limiter: o.Limiter, MaxActionsPerHour: o.MaxActionsPerHour}
+}
+
+func (o Options) scope() control.Scope { return control.ScopeOf(o.Namespace) }
 
 // Reconciler reaps the pods that Decide condemns. Watches find the candidates; live reads decide; each write is
 // conditional on the UID and resource version that were read.
@@ -65,8 +74,9 @@ func New(config *rest.Config, options Options) (*Reconciler, error) {
 		return nil, err
 	}
 
-	cases, err := journal.New("reaper", client.Core,
-		journal.Options{Apply: options.Apply, Audit: options.Audit, Limiter: options.Limiter},
+	client.IgnoreSpellsBelow(shortestSpell(options.Rules.Grace))
+
+	cases, err := journal.New("reaper", client.Core, options.journal(),
 		string(MissingConfigMap), string(MissingSecret), string(OrphanedExecutor), string(WedgedExecutor))
 	if err != nil {
 		return nil, err
@@ -74,7 +84,7 @@ func New(config *rest.Config, options Options) (*Reconciler, error) {
 
 	r := &Reconciler{options: options, client: client, journal: cases, optedOut: cache.NewExpiring()}
 	r.pods = r.mirrorPods()
-	r.configMaps = client.SubmittedConfigMaps(options.Namespace, r.enqueueDependants)
+	r.configMaps = client.SubmittedConfigMaps(options.scope(), r.enqueueDependants)
 
 	r.events = &eventReader{
 		client:    client.Core,
@@ -103,7 +113,7 @@ func (o Options) check() error {
 	if o.Action == "" {
 		return nil
 	}
-	return suggest.Check("action", o.Action, []Action{Delete, Annotate, Fail})
+	return suggest.Check("action", o.Action, []Action{Delete, Annotate, Fail, Auto})
 }
 
 // SetupWithManager checks that pods and ConfigMaps can be listed, and adds the reaper to mgr. The reaper keeps a small
@@ -147,16 +157,16 @@ func (r *Reconciler) step(ctx context.Context, key control.Key) (time.Duration, 
 
 	switch d.Verdict {
 	case Leave:
-		r.orphans.forget(key)
+		r.orphans.resetGrace(key)
 		return 0, r.closeLeft(key, pod.Value, d)
 	case Wait:
-		return until(d.Due), nil
+		return r.keepWatch(ctx, pod, d.Due), nil
 	default:
 		return r.pursue(ctx, pod, d)
 	}
 }
 
-// pursue takes a pod that the cache condemns past the opt-out, an orphan's own grace and the rate limit.
+// pursue takes a pod that the cache condemns past the opt-out, any further grace, the ceiling and the rate limit.
 func (r *Reconciler) pursue(ctx context.Context, pod *podEntry, d decision) (time.Duration, error) {
 	key := pod.Key
 	if _, optedOut := r.optedOut.Get(key.Namespace); optedOut {
@@ -168,7 +178,7 @@ func (r *Reconciler) pursue(ctx context.Context, pod *podEntry, d decision) (tim
 	if d.Cause == OrphanedExecutor && !r.singlePass {
 		due = r.orphans.since(pod).Add(r.options.Rules.Grace)
 		if time.Now().Before(due) {
-			return until(due), nil
+			return r.keepWatch(ctx, pod, due), nil
 		}
 	}
 
@@ -178,6 +188,12 @@ func (r *Reconciler) pursue(ctx context.Context, pod *podEntry, d decision) (tim
 		return 0, nil
 	}
 
+	if wait := r.freshGrace(ctx, pod); wait > 0 {
+		return wait, nil
+	}
+	if wait := r.journal.AtCeiling(ctx, c); wait > 0 {
+		return wait, nil
+	}
 	if wait := r.journal.Admit(c); wait > 0 {
 		return wait, nil
 	}

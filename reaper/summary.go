@@ -1,6 +1,7 @@
 package reaper
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -22,9 +23,10 @@ const (
 	started           protection = "it has started"
 	mounted           protection = "its volumes are mounted"
 	terminating       protection = "it is already being deleted"
-	podOptedOut       protection = "it has the annotation " + spark.AnnotationIgnore
-	namespaceOptedOut protection = "its namespace has the annotation " + spark.AnnotationIgnore
-	clientMode        protection = "nothing shows that its driver was a pod"
+	podOptedOut       protection = "it has the annotation or label " + spark.AnnotationIgnore
+	appOptedOut       protection = "its application has the annotation or label " + spark.AnnotationIgnore
+	namespaceOptedOut protection = "its namespace has the annotation or label " + spark.AnnotationIgnore
+	noDriverPod       protection = "nothing proves that its driver was a pod in its namespace"
 	beingSubmitted    protection = "its operator is still submitting it, and creates what it lacks when it next runs"
 	complete          protection = "it lacks nothing that the rules look for"
 )
@@ -32,11 +34,16 @@ const (
 // summary is all that the decision needs from a pod, and small enough to keep for every one.
 type summary struct {
 	protection protection
-	// sources are what Spark should have made for the pod's volumes. driverSigns would show an executor's driver.
-	sources, driverSigns []Ref
+	// sources are what Spark should have made for the pod's volumes.
+	sources []Ref
+	// ownerPods are an executor's, and app ties it to its drivers. Only the rule on orphaned executors sets them.
+	ownerPods []Ref
+	app       string
 	// since is where the grace starts. It is never before the pod's true creation.
 	since    time.Time
 	executor bool
+	// driverElsewhere is set if a driver in the executor's own namespace is not the one that it talks to.
+	driverElsewhere bool
 }
 
 func summarize(pod *corev1.Pod, rules Rules) summary {
@@ -44,6 +51,9 @@ func summarize(pod *corev1.Pod, rules Rules) summary {
 		protection: protectionOf(pod, rules),
 		since:      pod.CreationTimestamp.Add(time.Second),
 		executor:   pod.Labels[spark.LabelRole] == spark.RoleExecutor,
+	}
+	if rules.OrphanedExecutors {
+		s.app = pod.Labels[spark.LabelAppSelector]
 	}
 	if s.protection != unprotected {
 		return s
@@ -57,15 +67,25 @@ func summarize(pod *corev1.Pod, rules Rules) summary {
 	if rules.WedgedExecutors && !hasStarted(pod) && !hasMounted(pod) {
 		s.sources = executorSources(pod)
 	}
-	if !rules.OrphanedExecutors {
-		return s
-	}
-
-	s.driverSigns = signsOfDriver(pod)
-	if len(s.driverSigns)+len(s.sources) == 0 {
-		s.protection = clientMode
+	if rules.OrphanedExecutors {
+		s.ownerPods = ownerPods(pod)
+		s.driverElsewhere = hasDriverElsewhere(pod)
 	}
 	return s
+}
+
+// driverSigns returns what would show that an executor still has a driver. It returns nothing without proof that the
+// driver was a pod here. A label or a Service's name is none: a notebook's executors can have both.
+func (s summary) driverSigns(facts Facts) []Ref {
+	pods := s.ownerPods
+	if len(pods) == 0 && s.executor && s.app != "" && !s.driverElsewhere {
+		pods = facts.DriverPods
+	}
+
+	if len(pods) == 0 || s.app == "" {
+		return pods
+	}
+	return append(slices.Clone(pods), Ref{Kind: Driver, Name: s.app})
 }
 
 func protectionOf(pod *corev1.Pod, rules Rules) protection {
@@ -84,7 +104,7 @@ func protectionOf(pod *corev1.Pod, rules Rules) protection {
 		return terminating
 	case driver && hasMounted(pod):
 		return mounted
-	case spark.OptedOut(pod.Annotations):
+	case spark.OptsOut(pod):
 		return podOptedOut
 	case pod.CreationTimestamp.IsZero():
 		return undated
@@ -162,45 +182,32 @@ func executorSources(pod *corev1.Pod) []Ref {
 	return refs
 }
 
-// signsOfDriver returns nothing for an executor whose driver may be a process outside the cluster. The owner
-// reference alone will not do: the garbage collector removes a dangling one from a pod that has a second owner.
-func signsOfDriver(pod *corev1.Pod) []Ref {
+// ownerPods returns the pods that own an executor. Spark sets such a reference whenever it knows its driver's pod.
+func ownerPods(pod *corev1.Pod) []Ref {
 	var refs []Ref
 	for _, owner := range pod.OwnerReferences {
 		if owner.APIVersion == "v1" && owner.Kind == "Pod" {
 			refs = append(refs, Ref{Kind: Owner, Name: owner.Name, UID: owner.UID})
 		}
 	}
-
-	driverWasAPod := len(refs) > 0 || inClusterMode(pod)
-	if app := pod.Labels[spark.LabelAppSelector]; app != "" && driverWasAPod {
-		refs = append(refs, Ref{Kind: Driver, Name: app})
-	}
 	return refs
 }
 
-// inClusterMode reports whether an executor was started by an operator's driver, or by one that spark-submit gave a
-// Service.
-func inClusterMode(pod *corev1.Pod) bool {
-	for _, operator := range spark.Operators() {
-		if pod.Labels[operator.JobLabel] != "" {
-			return true
+// hasDriverElsewhere reports whether an executor's driver is behind a Service of another namespace, by a URL such as
+// spark://CoarseGrainedScheduler@name.namespace.svc:7078.
+func hasDriverElsewhere(pod *corev1.Pod) bool {
+	for _, env := range spark.Container(pod).Env {
+		if env.Name != "SPARK_DRIVER_URL" {
+			continue
 		}
-	}
 
-	for i := range pod.Spec.Containers {
-		for _, env := range pod.Spec.Containers[i].Env {
-			if env.Name == "SPARK_DRIVER_URL" {
-				return spark.IsSubmittedService(serviceOf(env.Value))
-			}
+		address, err := url.Parse(env.Value)
+		if err != nil {
+			return false
 		}
+
+		host := strings.Split(address.Hostname(), ".")
+		return len(host) >= 3 && host[2] == "svc" && host[1] != pod.Namespace
 	}
 	return false
-}
-
-// serviceOf returns the first label of the host in a URL such as spark://CoarseGrainedScheduler@name.ns.svc:7078.
-func serviceOf(driverURL string) string {
-	_, address, _ := strings.Cut(driverURL, "@")
-	service, _, _ := strings.Cut(address, ".")
-	return service
 }

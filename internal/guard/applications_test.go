@@ -52,11 +52,15 @@ func (r *rig) applications(operator *spark.Dialect) dynamic.ResourceInterface {
 
 // application creates one, and returns the change that makes a driver its own.
 func (r *rig) application(operator *spark.Dialect, name string) gt.Change {
+	return r.applicationWith(operator, name, map[string]any{"runtimeVersions": map[string]any{"sparkVersion": "4.0.0"}})
+}
+
+func (r *rig) applicationWith(operator *spark.Dialect, name string, spec map[string]any) gt.Change {
 	app, err := r.applications(operator).Create(r.ctx, &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": operator.APIVersion(),
 		"kind":       operator.Kind,
 		"metadata":   map[string]any{"name": name},
-		"spec":       map[string]any{"runtimeVersions": map[string]any{"sparkVersion": "4.0.0"}},
+		"spec":       spec,
 	}}, metav1.CreateOptions{})
 	r.Expect(err).NotTo(HaveOccurred())
 
@@ -169,6 +173,25 @@ func TestAdopter(t *testing.T) {
 		HaveField("SubmissionID", "submission-of-failed-driver"), HaveField("SubmissionAttempts",
 			int32(1)), HaveField("TerminationTime", BeZero())))
 	r.Expect(r.kubeflowStatus("foreign")).To(BeZero())
+}
+
+func TestAdopterFollowsAnApplicationThroughItsEdits(t *testing.T) {
+	r := newRig(t)
+	r.installCRDs()
+	owner := r.application(spark.KubeflowDialect, "etl")
+	r.editApplication("etl", `{"spec": {"suspend": true}}`)
+	r.setStatus(spark.KubeflowDialect, "etl", `{"status": {"applicationState": {"state": "SUSPENDED"}}}`)
+	g := r.guard().start("--apply", "--enable", "adopter")
+
+	r.editApplication("etl", `{"spec": {"suspend": false}}`)
+	r.setStatus(spark.KubeflowDialect, "etl", `{"status": {"applicationState": {"state": "RESUMING"}}}`)
+	r.submit("etl-driver", gt.Gated, owner)
+	r.Eventually(g.steps).Should(ContainElement("cleared etl"))
+
+	r.submit("old-driver", gt.Gated, r.application(spark.KubeflowDialect, "old"),
+		func(pod *corev1.Pod) { pod.OwnerReferences = nil })
+	r.Eventually(g.log).Should(MatchRegexp(`/old .*up to release 2.3`))
+	r.Expect(r.writes()).To(ConsistOf("patch sparkapplications/status etl"))
 }
 
 func TestAdopterLeavesAHalfSubmittedDriverToTheReaper(t *testing.T) {

@@ -9,7 +9,8 @@ import (
 
 // auditLog is the one stream that all remedies write their lines to.
 type auditLog struct {
-	file *os.File // nil for standard output
+	file  *os.File // nil for standard output
+	calls callsUnderWay
 
 	mu   sync.Mutex
 	w    io.Writer
@@ -47,6 +48,8 @@ func endsMidLine(path string) bool {
 
 // Write takes one whole line, and starts it on a line of its own.
 func (a *auditLog) Write(line []byte) (int, error) {
+	defer a.calls.begin()()
+
 	a.mu.Lock()
 	defer a.mu.Unlock()
 
@@ -65,6 +68,8 @@ func (a *auditLog) Sync() error {
 	if a.file == nil {
 		return nil
 	}
+
+	defer a.calls.begin()()
 	return a.file.Sync()
 }
 

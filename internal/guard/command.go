@@ -25,9 +25,9 @@ func Command(path string) *cobra.Command {
   observer  shows the Apache operator that a driver has ended, where the operator cannot see it
 
 Nothing is written to the cluster without --apply. The audit, one JSON object a line, goes to
-standard output or to --audit; logs go to standard error. The annotation sparkgap.dev/ignore=true
-on a pod or a namespace keeps every remedy away from it. On an application it stops the adopter
-and the observer, but not the reaper.`,
+standard output or to --audit; logs go to standard error. The annotation or label
+sparkgap.dev/ignore=true on a pod, an application or a namespace keeps every remedy away from it
+and from its pods.`,
 		Example: strings.ReplaceAll(`  # What would be reaped right now?
   GUARD --once -A
 
@@ -36,7 +36,7 @@ and the observer, but not the reaper.`,
   GUARD summary audit.jsonl
 
   # Clear one pod
-  GUARD --context prod -n etl --once --pod etl-driver --apply`, "GUARD", path),
+  GUARD --context prod -n etl --once --pod etl-driver --apply --action auto`, "GUARD", path),
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := f.check(cmd.Flags()); err != nil {

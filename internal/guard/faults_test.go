@@ -175,7 +175,7 @@ func TestAFailedReadMeansUnknown(t *testing.T) {
 			fault := g.inject(apiproxy.Answer, test.verb, test.resource, sticky,
 				func(f *apiproxy.Fault) { f.Code = test.code })
 			r.wedge("etl", gt.Gated)
-			r.Eventually(g.scrape).Should(MatchRegexp(`sparkgap_guard_errors_total\{op="read",remedy="reaper"\} [1-9]`))
+			r.Eventually(g.scrape).Should(MatchRegexp(`sparkgap_guard_errors_total\{\S+,op="read",remedy="reaper"\} [1-9]`))
 			r.Expect(g.scrape()).To(
 				ContainSubstring(`sparkgap_guard_wedged{cause="missing-configmap",remedy="reaper"} 1`))
 			r.Expect(r.alive()).To(ConsistOf("etl"))
@@ -194,7 +194,7 @@ func TestARefusedWriteIsRetriedFromFreshReads(t *testing.T) {
 	r.wedge("late", gt.Gated)
 	r.wedge("stuck", gt.Gated)
 	r.Eventually(g.scrape).Should(
-		MatchRegexp(`sparkgap_guard_errors_total\{op="write",remedy="reaper"\} ([4-9]|\d\d)`))
+		MatchRegexp(`sparkgap_guard_errors_total\{\S+,op="write",remedy="reaper"\} ([4-9]|\d\d)`))
 	r.Eventually(g.steps).Should(ContainElements("write-failed late", "write-failed stuck"))
 
 	r.complete("late")

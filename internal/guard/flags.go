@@ -6,6 +6,7 @@ import (
 	"math"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -25,6 +26,7 @@ type flags struct {
 	repairFailed  bool
 	rate          float64
 	burst         int
+	maxPerHour    int
 
 	kubeconfig, context, namespace string
 	allNamespaces                  bool
@@ -46,8 +48,8 @@ func (f *flags) bind(set *pflag.FlagSet) {
 
 	set.DurationVar(&f.grace, "grace", reaper.DefaultGrace,
 		"how long a submitter or operator is given before a remedy steps in")
-	set.StringVar(&f.action, "action", "", "what the reaper does: delete, annotate or fail "+
-		"(default: fail where the owner would take a deleted pod for a success, else delete)")
+	set.StringVar(&f.action, "action", "", "what the reaper does: delete, annotate, fail, or auto, which fails "+
+		"a driver that no application owns and deletes the rest (default: fail for Kyuubi's pods, else delete)")
 	set.StringSliceVar(&f.rules, "also-reap", nil,
 		"opt-in rules: missing-secret (needs get on Secrets), orphaned-executor, wedged-executor (needs get on claims)")
 	set.DurationVar(&f.adoptAfter, "adopt-after", 5*time.Second,
@@ -56,10 +58,13 @@ func (f *flags) bind(set *pflag.FlagSet) {
 		`let the adopter revive an application that failed with "driver pod already exist"`)
 	set.Float64Var(&f.rate, "rate", journal.DefaultRate, "actions a second, for each remedy")
 	set.IntVar(&f.burst, "burst", journal.DefaultBurst, "actions that may be taken at once before --rate applies")
+	set.IntVar(&f.maxPerHour, "max-actions-per-hour", 0,
+		"stop acting while a remedy has taken this many actions in the last hour (default: no ceiling)")
 
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file")
 	set.StringVar(&f.context, "context", "", "kubeconfig context")
-	set.StringVarP(&f.namespace, "namespace", "n", "", "namespace to guard (default: the context's, or the pod's own)")
+	set.StringVarP(&f.namespace, "namespace", "n", "",
+		"namespace to guard, or several with commas between (default: the context's, or the pod's own)")
 	set.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "guard every namespace")
 
 	set.StringVar(&f.audit, "audit", "-", "file to append the audit to, or - for standard output")
@@ -71,7 +76,7 @@ func (f *flags) bind(set *pflag.FlagSet) {
 		"act only while holding a Lease, so that several replicas can run")
 	set.StringVar(&f.leaseName, "lease-name", "sparkgap-guard", "name of the Lease")
 	set.StringVar(&f.leaseNamespace, "lease-namespace", "",
-		"namespace of the Lease (default: --namespace, or the context's)")
+		"namespace of the Lease (default: the first of --namespace, or the context's)")
 	set.DurationVar(&f.leaseDuration, "lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
 }
 
@@ -82,6 +87,36 @@ func (f *flags) complete(set *pflag.FlagSet) {
 	if set.Changed("grace") && !set.Changed("adopt-after") {
 		f.adoptAfter = f.grace
 	}
+}
+
+// namespaces returns nothing if all are guarded, or if the default is yet to be filled in.
+func (f *flags) namespaces() []string {
+	if f.namespace == "" {
+		return nil
+	}
+	return strings.Split(f.namespace, ",")
+}
+
+// shortestSafeGrace is the least that gives a healthy submitter on a busy cluster its time. The chart refuses less.
+const shortestSafeGrace = 10 * time.Second
+
+// warnings returns what is allowed, but can do harm.
+func (f *flags) warnings() []string {
+	if !slices.Contains(f.enable, reaperName) {
+		return nil
+	}
+
+	var warnings []string
+	if f.grace < shortestSafeGrace {
+		warnings = append(warnings, fmt.Sprintf("HEALTHY JOBS CAN BE REAPED: --grace %s is shorter than a healthy "+
+			"submission can take. Outside a test give at least %s; the default is %s",
+			f.grace, shortestSafeGrace, reaper.DefaultGrace))
+	}
+	if f.apply && f.action == "" {
+		warnings = append(warnings, "Wedged drivers will be deleted, and some launchers, such as Airflow's "+
+			"SparkSubmitOperator, then report a success. Pass --action auto to fail those that no application owns")
+	}
+	return warnings
 }
 
 // problems collects what is wrong with the flags. It may hold nils.
@@ -120,7 +155,7 @@ func (f *flags) checkChoices(p *problems, set *pflag.FlagSet) {
 	}
 
 	if set.Changed("action") {
-		actions := []reaper.Action{reaper.Delete, reaper.Annotate, reaper.Fail}
+		actions := []reaper.Action{reaper.Delete, reaper.Annotate, reaper.Fail, reaper.Auto}
 		p.add(suggest.Check("action", reaper.Action(f.action), actions))
 	}
 
@@ -134,6 +169,7 @@ func (f *flags) checkNumbers(p *problems) {
 
 	validRate := f.rate > 0 && !math.IsInf(f.rate, 0) // NaN is not above zero.
 	p.addIf(!validRate || f.burst < 1, "--rate must be a positive number and --burst at least 1")
+	p.addIf(f.maxPerHour < 0, "--max-actions-per-hour must not be negative: give 0 for no ceiling")
 }
 
 func (f *flags) checkScope(p *problems, set *pflag.FlagSet) {
@@ -143,17 +179,18 @@ func (f *flags) checkScope(p *problems, set *pflag.FlagSet) {
 		p.addIf(empty, "--%s is empty: give it a value, or leave it out", name)
 	}
 
-	if f.namespace != "" {
-		invalid := len(validation.IsDNS1123Label(f.namespace)) > 0
-		p.addIf(invalid, "%q is not the name of a namespace: give one, or --all-namespaces", f.namespace)
-		p.addIf(f.allNamespaces, "--namespace and --all-namespaces contradict each other: give one")
+	for _, namespace := range f.namespaces() {
+		invalid := len(validation.IsDNS1123Label(namespace)) > 0
+		p.addIf(invalid, "%q is not the name of a namespace: give one, or --all-namespaces", namespace)
 	}
+	p.addIf(f.namespace != "" && f.allNamespaces, "--namespace and --all-namespaces contradict each other: give one")
 
 	if f.pod != "" {
 		invalid := len(validation.IsDNS1123Subdomain(f.pod)) > 0
 		p.addIf(invalid, "%q is not the name of a pod: give the bare name, and its namespace with -n", f.pod)
 		p.addIf(!f.once, "--pod needs --once")
 		p.addIf(f.allNamespaces, "--pod needs one namespace: replace --all-namespaces with -n")
+		p.addIf(len(f.namespaces()) > 1, "--pod needs one namespace: give -n only the pod's")
 	}
 }
 

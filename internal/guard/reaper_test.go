@@ -71,7 +71,8 @@ func TestReapsTheWedgedDriverAndNothingElse(t *testing.T) {
 	r.Eventually(r.events).WithArguments("wedged").Should(
 		ContainElement(HaveField("Message", HavePrefix("delete: it never started"))))
 	r.Eventually(g.scrape).Should(And(
-		ContainSubstring(`sparkgap_guard_actions_total{action="delete",dry_run="false",remedy="reaper"} 2`),
+		ContainSubstring(`sparkgap_guard_actions_total{action="delete",dry_run="false",namespace=%q,remedy="reaper"} 2`,
+			r.namespace),
 		ContainSubstring(`sparkgap_guard_time_to_clear_seconds_count{remedy="reaper"} 2`),
 		ContainSubstring(`sparkgap_guard_wedged{cause="missing-configmap",remedy="reaper"} 0`)))
 
@@ -129,7 +130,7 @@ func TestDryRunWritesNothingAndReportsRecoveries(t *testing.T) {
 		"would-act late", "would-act stuck", "would-act removed", "recovered late", "closed removed"))
 	r.Eventually(g.scrape).Should(And(
 		ContainSubstring(`sparkgap_guard_wedged{cause="missing-configmap",remedy="reaper"} 1`),
-		ContainSubstring(`sparkgap_guard_recovered_total{remedy="reaper"} 1`),
+		ContainSubstring(`sparkgap_guard_recovered_total{namespace=%q,remedy="reaper"} 1`, r.namespace),
 		MatchRegexp(`sparkgap_guard_oldest_wedged_seconds\{remedy="reaper"\} [0-9.]*[1-9]`)))
 
 	g.kill()
@@ -260,7 +261,7 @@ func TestRateLimitSlowsABacklogAndClearsIt(t *testing.T) {
 	r.Eventually(r.alive).WithPolling(250 * time.Millisecond).Should(BeEmpty())
 	r.Expect(time.Since(started)).To(
 		BeNumerically(">=", (backlog-1)*time.Second/rate), "what the limit allows at the most")
-	r.Expect(g.scrape()).To(MatchRegexp(`sparkgap_guard_rate_limited_total\{remedy="reaper"\} [1-9]`))
+	r.Expect(g.scrape()).To(MatchRegexp(`sparkgap_guard_rate_limited_total\{namespace=%q,remedy="reaper"\} [1-9]`, r.namespace))
 }
 
 func TestListsInPagesWithoutWatchList(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,7 +32,8 @@ func run(ctx context.Context, f flags, stdout, stderr io.Writer) error {
 	config := connection.Config
 	config.UserAgent = "sparkgap-guard"
 
-	f.leaseNamespace = cmp.Or(f.leaseNamespace, f.namespace, connection.Namespace)
+	firstNamespace, _, _ := strings.Cut(f.namespace, ",")
+	f.leaseNamespace = cmp.Or(f.leaseNamespace, firstNamespace, connection.Namespace)
 	if !f.allNamespaces {
 		f.namespace = cmp.Or(f.namespace, connection.Namespace)
 	}
@@ -47,38 +49,38 @@ func run(ctx context.Context, f flags, stdout, stderr io.Writer) error {
 		return exit.With(exit.Usage, err)
 	}
 
-	logger := newLogger(f.logFormat, stderr)
+	handler := newLogHandler(f.logFormat, stderr)
+	logger := logr.FromSlogHandler(handler)
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 	ctx = log.IntoContext(ctx, logger)
 
 	logger.Info("Starting", "server", config.Host, "namespace", cmp.Or(f.namespace, "(all)"), "remedies", f.enable,
 		"dryRun", !f.apply, "grace", f.grace.String(), "rate", f.rate, "burst", f.burst)
+	for _, warning := range f.warnings() {
+		slog.New(handler).Warn(warning) // logr has no such level.
+	}
 
 	if f.once {
 		return once(ctx, config, f, remedies)
 	}
 
-	err = serve(ctx, config, f, remedies)
+	err = serve(ctx, config, f, remedies, audit)
 	if ctx.Err() != nil {
 		return nil // A signal is how a service is meant to end.
 	}
 	return err
 }
 
-func newLogger(format string, w io.Writer) logr.Logger {
+func newLogHandler(format string, w io.Writer) slog.Handler {
 	if format == "json" {
-		return logr.FromSlogHandler(slog.NewJSONHandler(w, nil))
+		return slog.NewJSONHandler(w, nil)
 	}
-	return logr.FromSlogHandler(slog.NewTextHandler(w, nil))
+	return slog.NewTextHandler(w, nil)
 }
 
 // findScope refuses a namespace or pod that does not exist, since a typo would otherwise look like a healthy cluster.
 func findScope(ctx context.Context, config *rest.Config, f flags) error {
-	if f.namespace == "" {
-		return nil
-	}
-
 	client, err := control.Connect(config)
 	if err != nil {
 		return err
@@ -87,16 +89,19 @@ func findScope(ctx context.Context, config *rest.Config, f flags) error {
 	ctx, cancel := context.WithTimeout(ctx, control.Timeout)
 	defer cancel()
 
-	namespace, err := client.Metadata(ctx, "namespaces", control.Key{Name: f.namespace})
-	switch {
-	case apierrors.IsForbidden(err):
-		const cure = "the guard needs get on the namespace to see whether it has opted out, and a Role can grant that"
-		return fmt.Errorf("%w; %s", err, cure)
-	case err != nil:
-		return fmt.Errorf("%w; check that %s is reachable with these credentials", err, config.Host)
-	case namespace == nil:
-		return exit.Usagef("there is no namespace %q on %s: name another with -n", f.namespace, config.Host)
-	case f.pod == "":
+	for _, name := range f.namespaces() {
+		namespace, err := client.Metadata(ctx, "namespaces", control.Key{Name: name})
+		switch {
+		case apierrors.IsForbidden(err):
+			const cure = "the guard needs get on the namespace to see whether it has opted out, and a Role can grant that"
+			return fmt.Errorf("%w; %s", err, cure)
+		case err != nil:
+			return fmt.Errorf("%w; check that %s is reachable with these credentials", err, config.Host)
+		case namespace == nil:
+			return exit.Usagef("there is no namespace %q on %s: name another with -n", name, config.Host)
+		}
+	}
+	if f.pod == "" {
 		return nil
 	}
 
@@ -126,7 +131,7 @@ func once(ctx context.Context, config *rest.Config, f flags, remedies []namedRem
 	return errors.Join(failures...)
 }
 
-func serve(ctx context.Context, config *rest.Config, f flags, remedies []namedRemedy) error {
+func serve(ctx context.Context, config *rest.Config, f flags, remedies []namedRemedy, audit *auditLog) error {
 	if err := findScope(ctx, config, f); err != nil {
 		return err
 	}
@@ -157,10 +162,11 @@ func serve(ctx context.Context, config *rest.Config, f flags, remedies []namedRe
 	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return err
 	}
-	for _, r := range remedies {
-		if err := r.SetupWithManager(ctx, mgr); err != nil {
-			return fmt.Errorf("%s: %w", r.name, err)
-		}
+	if err := audit.publish(mgr); err != nil {
+		return err
+	}
+	if err := setUp(ctx, mgr, remedies); err != nil {
+		return err
 	}
 
 	return mgr.Start(ctx)

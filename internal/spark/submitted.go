@@ -124,8 +124,3 @@ func awaited(pod *corev1.Pod, volume string, optional *bool) bool {
 	}
 	return slices.ContainsFunc(Container(pod).VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume })
 }
-
-var serviceName = regexp.MustCompile(`-` + anyID + `-driver-svc$`)
-
-// IsSubmittedService reports whether name is one that spark-submit generates for a driver's Service in cluster mode.
-func IsSubmittedService(name string) bool { return serviceName.MatchString(name) }

@@ -18,6 +18,7 @@ var guardSystem = system.System{
 		HarmlessSwitches: []string{"--apply", "--once", "--repair-failed", "--verbose"},
 		HarmlessOptions: []string{
 			"--enable", "--grace", "--action", "--also-reap", "--adopt-after", "--rate", "--burst", "--log-format",
+			"--max-actions-per-hour",
 		},
 	}},
 	NewChoice: system.Always(guardProgram{}),

@@ -36,17 +36,19 @@ type Client struct {
 	meta    metadata.Interface
 	dynamic dynamic.Interface
 	clock   *serverClock
+	sight   *sight
 }
 
 // Connect makes no request. It turns client-side throttling off: a throttled read is no longer a live one.
 func Connect(config *rest.Config) (*Client, error) {
-	clock := &serverClock{}
+	clock, sight := &serverClock{}, &sight{}
 
 	config = rest.CopyConfig(config)
 	config.QPS = -1
 	config.RateLimiter = nil
 	config.Timeout = 0
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockReader{next, clock} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return sightReader{next, sight} })
 
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
@@ -69,7 +71,7 @@ func Connect(config *rest.Config) (*Client, error) {
 		return nil, err
 	}
 
-	return &Client{Core: core, meta: meta, dynamic: custom, clock: clock}, nil
+	return &Client{Core: core, meta: meta, dynamic: custom, clock: clock, sight: sight}, nil
 }
 
 // Metadata reads an object of the core group without its contents. It returns nil if there is no such object.
@@ -98,31 +100,36 @@ func (c *Client) Pod(ctx context.Context, key Key) (*corev1.Pod, error) {
 	return pod, nil
 }
 
-// Application is a live read of an application's JSON. It returns nil unless there is one with this name and UID.
+// Application is a live read of an application's JSON. It returns nil unless there is one with this name and, if one is
+// given, this UID. A cluster without the operator's CRD has none.
 func (c *Client) Application(ctx context.Context, operator *spark.Dialect, key Key, uid types.UID) ([]byte, error) {
-	applications := c.dynamic.Resource(operator.Resource).Namespace(key.Namespace)
+	for _, version := range operator.Versions() {
+		applications := c.dynamic.Resource(operator.Resource.GroupResource().WithVersion(version))
 
-	object, err := applications.Get(ctx, key.Name, metav1.GetOptions{})
-	if isGone(err, key.Name) {
-		return nil, nil
+		object, err := applications.Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+		switch {
+		case isGone(err, key.Name):
+			return nil, nil
+		case apierrors.IsNotFound(err):
+			continue // This version is not served.
+		case err != nil:
+			return nil, fmt.Errorf("get %s %q: %w", operator.Kind, key.Name, err)
+		case uid != "" && object.GetUID() != uid:
+			return nil, nil
+		default:
+			return object.MarshalJSON()
+		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("get %s %q: %w", operator.Kind, key.Name, err)
-	}
-
-	if object.GetUID() != uid {
-		return nil, nil
-	}
-	return object.MarshalJSON()
+	return nil, nil
 }
 
-// NamespaceAnnotations is a live read.
-func (c *Client) NamespaceAnnotations(ctx context.Context, name string) (map[string]string, error) {
+// Namespace is a live read. The result is empty if there is no such namespace.
+func (c *Client) Namespace(ctx context.Context, name string) (metav1.ObjectMeta, error) {
 	namespace, err := c.Metadata(ctx, "namespaces", Key{Name: name})
 	if err != nil || namespace == nil {
-		return nil, err
+		return metav1.ObjectMeta{}, err
 	}
-	return namespace.Annotations, nil
+	return namespace.ObjectMeta, nil
 }
 
 // isGone reports whether err is the API server's own word that the named object does not exist. A bare 404 from a

@@ -10,9 +10,9 @@ import (
 type Names = Mirror[*metav1.PartialObjectMetadata, struct{}]
 
 // SubmittedConfigMaps mirrors the ConfigMaps that a submitter could have made, and reports each change to one.
-func (c *Client) SubmittedConfigMaps(namespace string, changed func(Key)) *Names {
+func (c *Client) SubmittedConfigMaps(scope Scope, changed func(Key)) *Names {
 	return &Names{
-		Source: c.configMaps(namespace),
+		Source: c.configMaps(scope),
 		Shrink: func(object *metav1.PartialObjectMetadata) (struct{}, bool) {
 			return struct{}{}, spark.MaybeSubmitted(object.Name)
 		},

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"math"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -38,15 +39,26 @@ func (m *Mirror[O, T]) Check(ctx context.Context) error {
 	defer cancel()
 
 	nothing := metav1.ListOptions{FieldSelector: "metadata.name=-", Limit: 1, ResourceVersion: "0"}
-	if _, err := m.Source.list(ctx, nothing); err != nil {
-		return m.Source.explain(err)
+	for _, namespace := range m.Source.scope {
+		if _, err := m.Source.list(ctx, namespace, nothing); err != nil {
+			return m.Source.explain(err)
+		}
 	}
 	return nil
 }
 
 // Load implements Filler.
 func (m *Mirror[O, T]) Load(ctx context.Context) error {
-	list, err := m.list(ctx)
+	for _, namespace := range m.Source.scope {
+		if err := m.load(ctx, namespace); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Mirror[O, T]) load(ctx context.Context, namespace string) error {
+	list, err := m.list(ctx, namespace)
 	if err != nil {
 		return m.Source.explain(err)
 	}
@@ -55,14 +67,22 @@ func (m *Mirror[O, T]) Load(ctx context.Context) error {
 	for i, item := range list.Items {
 		items[i] = item
 	}
-	return store[O, T]{m}.Replace(items, "")
+	return store[O, T]{m, namespace}.Replace(items, "")
 }
 
 // Follow implements Filler.
 func (m *Mirror[O, T]) Follow(ctx context.Context, failed func()) {
+	var reflectors sync.WaitGroup
+	for _, namespace := range m.Source.scope {
+		reflectors.Go(func() { m.follow(ctx, namespace, failed) })
+	}
+	reflectors.Wait()
+}
+
+func (m *Mirror[O, T]) follow(ctx context.Context, namespace string, failed func()) {
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			list, err := m.list(ctx)
+			list, err := m.list(ctx, namespace)
 			if err != nil {
 				failed()
 			}
@@ -70,7 +90,7 @@ func (m *Mirror[O, T]) Follow(ctx context.Context, failed func()) {
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector = m.Source.selector
-			watcher, err := m.Source.watch(ctx, options)
+			watcher, err := m.Source.watch(ctx, namespace, options)
 
 			// A server without watch-list refuses the first kind of watch, and that is no failure.
 			if err != nil && options.SendInitialEvents == nil {
@@ -89,12 +109,12 @@ func (m *Mirror[O, T]) Follow(ctx context.Context, failed func()) {
 	}
 	options := cache.ReflectorOptions{Name: m.Source.resource, Backoff: backoff}
 
-	cache.NewReflectorWithOptions(source, m.Source.example, store[O, T]{m}, options).RunWithContext(ctx)
+	cache.NewReflectorWithOptions(source, m.Source.example, store[O, T]{m, namespace}, options).RunWithContext(ctx)
 }
 
 // list shrinks each page before it asks for the next, which client-go's pager cannot do. It names no resource version,
 // since the server ignores the limit when it is allowed to answer from its cache.
-func (m *Mirror[O, T]) list(ctx context.Context) (*internalversion.List, error) {
+func (m *Mirror[O, T]) list(ctx context.Context, namespace string) (*internalversion.List, error) {
 	all := &internalversion.List{}
 	keep := func(object runtime.Object) error {
 		if item := m.shrink(object, listed); item.entry != nil {
@@ -106,7 +126,7 @@ func (m *Mirror[O, T]) list(ctx context.Context) (*internalversion.List, error) 
 	options := metav1.ListOptions{LabelSelector: m.Source.selector, Limit: pageSize}
 	for {
 		pageCtx, cancel := context.WithTimeout(ctx, pageTimeout)
-		page, err := m.Source.list(pageCtx, options)
+		page, err := m.Source.list(pageCtx, namespace, options)
 		cancel()
 		if err != nil {
 			return nil, err

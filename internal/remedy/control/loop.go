@@ -52,12 +52,16 @@ func (l *Loop) Enqueue(key Key) {
 // Reconcile runs Step under Timeout. A write that was overtaken is tried once more at once, from fresh reads: pods
 // change often, and that is no failure.
 func (l *Loop) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
+	try := func() (time.Duration, error) {
+		ctx, cancel := context.WithTimeout(ctx, Timeout)
+		defer cancel()
 
-	after, err := l.Step(ctx, request.NamespacedName)
+		return l.Step(ctx, request.NamespacedName)
+	}
+
+	after, err := try()
 	if Overtaken(err) {
-		after, err = l.Step(ctx, request.NamespacedName)
+		after, err = try()
 	}
 	if err != nil {
 		return reconcile.Result{}, err

@@ -35,6 +35,7 @@ type Mirror[O Object, T any] struct {
 	mu      sync.RWMutex
 	entries map[Key]*Entry[T]
 	links   map[Key][]*Entry[T]
+	filled  map[string]bool // by namespace
 	synced  chan struct{}
 	once    sync.Once
 }
@@ -88,11 +89,23 @@ func (m *Mirror[O, T]) initialize() {
 
 		m.entries = map[Key]*Entry[T]{}
 		m.links = map[Key][]*Entry[T]{}
+		m.filled = map[string]bool{}
 		m.synced = make(chan struct{})
 	})
 }
 
-// put stores next, or removes the entry if next is nil. Only the goroutine that fills the mirror calls it.
+// markFilled closes Synced once each namespace of the scope has been listed.
+func (m *Mirror[O, T]) markFilled(namespace string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+
+	m.filled[namespace] = true
+	if len(m.filled) == len(m.Source.scope) && !isClosed(m.synced) {
+		close(m.synced)
+	}
+}
+
+// put stores next, or removes the entry if next is nil. Only the goroutine that fills the key's namespace calls it.
 func (m *Mirror[O, T]) put(key Key, next *Entry[T]) {
 	old := m.swap(key, next)
 

@@ -2,7 +2,10 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,14 +23,30 @@ type Object interface {
 	runtime.Object
 }
 
-// Source is a collection of O that can be listed and watched.
+// Scope is the namespaces to watch. The empty name stands for all of them.
+type Scope []string
+
+// ScopeOf reads names with commas between. If there is none, the scope is all namespaces.
+func ScopeOf(namespaces string) Scope {
+	if namespaces == "" {
+		return Scope{metav1.NamespaceAll}
+	}
+
+	// A stray comma must not widen the scope.
+	names := strings.FieldsFunc(namespaces, func(r rune) bool { return r == ',' })
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Source is a collection of O that can be listed and watched, in each namespace of a scope.
 type Source[O Object] struct {
 	resource string
 	selector string
+	scope    Scope
 	example  O
 	clock    *serverClock
-	list     func(context.Context, metav1.ListOptions) (runtime.Object, error)
-	watch    func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	list     func(ctx context.Context, namespace string, options metav1.ListOptions) (runtime.Object, error)
+	watch    func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.Interface, error)
 }
 
 type collection[L runtime.Object] interface {
@@ -35,36 +54,49 @@ type collection[L runtime.Object] interface {
 	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
-func newSource[O Object, L runtime.Object](c *Client, resource string, example O, from collection[L]) Source[O] {
-	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return from.List(ctx, options)
+func newSource[O Object, L runtime.Object, C collection[L]](
+	c *Client, resource string, scope Scope, example O, in func(namespace string) C,
+) Source[O] {
+	return Source[O]{
+		resource: resource,
+		scope:    scope,
+		example:  example,
+		clock:    c.clock,
+		list: func(ctx context.Context, namespace string, options metav1.ListOptions) (runtime.Object, error) {
+			return in(namespace).List(ctx, options)
+		},
+		watch: func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.Interface, error) {
+			return in(namespace).Watch(ctx, options)
+		},
 	}
-	return Source[O]{resource: resource, example: example, clock: c.clock, list: list, watch: from.Watch}
 }
 
-// Pods is the pods that match a label selector. Here and below, the empty namespace means all of them.
-func (c *Client) Pods(namespace, selector string) Source[*corev1.Pod] {
-	source := newSource(c, "pods", &corev1.Pod{}, c.Core.Pods(namespace))
+// Pods is the pods that match a label selector.
+func (c *Client) Pods(scope Scope, selector string) Source[*corev1.Pod] {
+	source := newSource(c, "pods", scope, &corev1.Pod{}, c.Core.Pods)
 	source.selector = selector
 	return source
 }
 
 // configMaps is the ConfigMaps without their contents. Spark puts no label on its own, so no selector can narrow them.
-func (c *Client) configMaps(namespace string) Source[*metav1.PartialObjectMetadata] {
-	configMaps := c.meta.Resource(coreResource("configmaps")).Namespace(namespace)
-	return newSource(c, "configmaps", &metav1.PartialObjectMetadata{}, configMaps)
+func (c *Client) configMaps(scope Scope) Source[*metav1.PartialObjectMetadata] {
+	configMaps := c.meta.Resource(coreResource("configmaps"))
+	return newSource(c, "configmaps", scope, &metav1.PartialObjectMetadata{}, configMaps.Namespace)
 }
 
 // Applications is one operator's applications.
-func (c *Client) Applications(operator *spark.Dialect, namespace string) Source[*unstructured.Unstructured] {
-	applications := c.dynamic.Resource(operator.Resource).Namespace(namespace)
-	return newSource(c, operator.Resource.GroupResource().String(), &unstructured.Unstructured{}, applications)
+func (c *Client) Applications(operator *spark.Dialect, scope Scope) Source[*unstructured.Unstructured] {
+	resource := operator.Resource.GroupResource().String()
+	return newSource(c, resource, scope, &unstructured.Unstructured{}, c.dynamic.Resource(operator.Resource).Namespace)
 }
+
+// ErrNotServed is in the error of a remedy whose operator's CRD is not installed.
+var ErrNotServed = errors.New("the cluster does not serve")
 
 // explain adds the cure to an error from a list.
 func (s Source[O]) explain(err error) error {
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("the cluster does not serve %s: install the operator's CRD, or turn this remedy off", s.resource)
+		return fmt.Errorf("%w %s: install the operator's CRD, or turn this remedy off", ErrNotServed, s.resource)
 	}
 
 	cure := "check that the API server is reachable with these credentials"

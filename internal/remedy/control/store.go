@@ -9,8 +9,11 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// store is a Mirror as client-go's reflector sees it.
-type store[O Object, T any] struct{ mirror *Mirror[O, T] }
+// store is one namespace of a Mirror's scope, as client-go's reflector sees it.
+type store[O Object, T any] struct {
+	mirror    *Mirror[O, T]
+	namespace string
+}
 
 func (s store[O, T]) Add(object any) error { return s.Update(object) }
 
@@ -39,14 +42,13 @@ func (s store[O, T]) Replace(objects []any, _ string) error {
 	}
 
 	for _, key := range s.mirror.Keys() {
-		if !present[key] {
+		inScope := s.namespace == metav1.NamespaceAll || s.namespace == key.Namespace
+		if inScope && !present[key] {
 			s.mirror.put(key, nil)
 		}
 	}
 
-	if !isClosed(s.mirror.synced) {
-		close(s.mirror.synced)
-	}
+	s.mirror.markFilled(s.namespace)
 	return nil
 }
 

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,9 +43,12 @@ func (c *Client) PatchApplicationStatus(ctx context.Context, operator *spark.Dia
 	return sendOnce(ctx, request)
 }
 
-// Overtaken reports whether a write failed because its object changed or went away after the live read.
+// ErrStale is the error of a write that was not sent, because the live reads behind it no longer hold.
+var ErrStale = errors.New("the live reads are out of date")
+
+// Overtaken reports whether a write failed because its object changed or went away after the live read, or may have.
 func Overtaken(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsNotFound(err)
+	return errors.Is(err, ErrStale) || apierrors.IsConflict(err) || apierrors.IsNotFound(err)
 }
 
 func (c *Client) mergePatch(resource string, key Key, patch []byte) *rest.Request {

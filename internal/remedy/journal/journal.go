@@ -33,10 +33,12 @@ type Options struct {
 	Audit io.Writer
 	// Limiter paces actions. Nil means DefaultRate and DefaultBurst.
 	Limiter *rate.Limiter
+	// MaxActionsPerHour is the ceiling on writes in any hour. Zero means none.
+	MaxActionsPerHour int
 }
 
-// Journal tracks one remedy's open cases. All that it holds can be found again after a restart. Calls for the same key
-// must not overlap, which a controller guarantees.
+// Journal tracks one remedy's open cases. All that it holds, but for the count of its ceiling, can be found again after
+// a restart. Calls for the same key must not overlap, which a controller guarantees.
 type Journal struct {
 	remedy  string
 	options Options
@@ -44,6 +46,8 @@ type Journal struct {
 	metrics *metrics
 	logged  *cache.Expiring
 	writing sync.Mutex
+	lanes   lanes
+	ceiling ceiling
 
 	mu    sync.Mutex // guards cases, and the fields of a Case that the metrics read
 	cases map[control.Key]*Case
@@ -58,10 +62,11 @@ type Case struct {
 	cause   string
 	due     time.Time
 	action  string
-	done    bool      // acted on, or reported by a dry run
-	pending bool      // acted on, and the effect is still to come
-	audited string    // the resource version in the last WouldAct or Intent
-	slot    time.Time // its place in the rate limit's queue
+	done    bool   // acted on, or reported by a dry run
+	pending bool   // acted on, and the effect is still to come
+	audited string // the resource version in the last WouldAct or Intent
+	refused string // the resource version in the last WriteFailed
+	place   place
 }
 
 // Done reports whether there is nothing more to do than to watch how the case ends.
@@ -89,6 +94,8 @@ func New(remedy string, events corev1client.EventsGetter, options Options, cause
 		options: options,
 		events:  events,
 		logged:  cache.NewExpiring(),
+		lanes:   lanes{shared: options.Limiter},
+		ceiling: ceiling{limit: options.MaxActionsPerHour},
 		cases:   map[control.Key]*Case{},
 	}
 	j.metrics = newMetrics(j, causes)
@@ -166,31 +173,4 @@ func (j *Journal) LeftAlone(ctx context.Context, uid types.UID, reason string) {
 
 	j.logged.Set(key, nil, repeatAfter)
 	log.FromContext(ctx).Info("Left alone", "reason", reason)
-}
-
-// Admit returns zero if one attempt may be made now, or how long to wait before asking again. The case keeps its place
-// meanwhile, so a backlog drains in order. Call it before the live reads, so that no wait comes after them.
-func (j *Journal) Admit(c *Case) time.Duration {
-	now := time.Now()
-
-	if c.slot.IsZero() {
-		delay := j.options.Limiter.ReserveN(now, 1).DelayFrom(now)
-		if delay > 0 {
-			j.metrics.limited.Inc()
-		}
-		c.slot = now.Add(delay)
-	}
-
-	if wait := c.slot.Sub(now); wait > 0 {
-		return wait
-	}
-
-	c.slot = time.Time{}
-	return 0
-}
-
-// Throttled reports whether the case of this name is waiting for Admit.
-func (j *Journal) Throttled(key control.Key) bool {
-	c := j.Find(key)
-	return c != nil && !c.slot.IsZero()
 }

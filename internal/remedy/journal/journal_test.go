@@ -211,3 +211,27 @@ func TestWorkersAndScrapesMayOverlap(t *testing.T) {
 		Candidates: cases, Acted: cases, Cleared: cases / 2, Open: cases / 2,
 	}))
 }
+
+// slowDisk is an audit that takes a while to sync.
+type slowDisk struct{ *outside }
+
+func (slowDisk) Sync() error {
+	time.Sleep(6 * time.Second) // on the test's own clock
+	return nil
+}
+
+func TestNothingIsWrittenOnEvidenceThatAgedInTheAudit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, o := NewWithT(t), &outside{}
+		j, err := New("reaper", o, Options{Apply: true, Audit: slowDisk{o}}, "wedged")
+		g.Expect(err).NotTo(HaveOccurred())
+		c, _ := open(j, "etl")
+
+		err = j.Act(t.Context(), c, o.plan("1"))
+		g.Expect(o.happened).To(Equal([]string{"intent"}))
+		g.Expect(control.Overtaken(err)).To(BeTrue(), "the caller must read again")
+
+		g.Expect(j.Act(t.Context(), c, o.plan("1"))).To(Succeed())
+		g.Expect(o.happened).To(Equal([]string{"intent", "write", "acted", "event"}))
+	})
+}

@@ -25,22 +25,24 @@ const (
 )
 
 // Failed counts err, unless it is nil, and returns it.
-func (j *Journal) Failed(op Op, err error) error {
+func (j *Journal) Failed(op Op, namespace string, err error) error {
 	if err != nil {
-		j.count(op)
+		j.count(op, namespace)
 	}
 	return err
 }
 
 // ReadFailed counts a failed live read, and says in its error that nothing was done.
-func (j *Journal) ReadFailed(err error) error {
-	return j.Failed(OpRead, fmt.Errorf("unknown, so left alone: %w", err))
+func (j *Journal) ReadFailed(namespace string, err error) error {
+	return j.Failed(OpRead, namespace, fmt.Errorf("unknown, so left alone: %w", err))
 }
 
-// WatchFailed counts a failed list or watch.
-func (j *Journal) WatchFailed() { j.count(OpWatch) }
+// WatchFailed counts a failed list or watch, under no namespace.
+func (j *Journal) WatchFailed() { j.count(OpWatch, "") }
 
-func (j *Journal) count(failed Op) { j.metrics.errors.WithLabelValues(string(failed)).Inc() }
+func (j *Journal) count(failed Op, namespace string) {
+	j.metrics.errors.WithLabelValues(string(failed), namespace).Inc()
+}
 
 // Publish serves the journal's metrics from controller-runtime's registry while mgr runs. That registry is global: of
 // two journals of the same remedy in one process, only the first is served.
@@ -61,11 +63,11 @@ type metrics struct {
 	journal *Journal
 	causes  []string
 
-	wedged, oldest, pending, dryRun *prometheus.Desc
+	wedged, oldest, pending, dryRun, atCeiling *prometheus.Desc
 
-	actions, errors    *prometheus.CounterVec
-	limited, recovered prometheus.Counter
-	timeToClear        prometheus.Histogram
+	actions, errors, limited, recovered *prometheus.CounterVec
+
+	timeToClear prometheus.Histogram
 }
 
 func newMetrics(j *Journal, causes []string) *metrics {
@@ -75,27 +77,25 @@ func newMetrics(j *Journal, causes []string) *metrics {
 	gauge := func(name, help string, variableLabels ...string) *prometheus.Desc {
 		return prometheus.NewDesc(prefix+name, help, variableLabels, labels)
 	}
-	counter := func(name, help string) prometheus.Counter {
-		return prometheus.NewCounter(prometheus.CounterOpts{Name: prefix + name, Help: help, ConstLabels: labels})
-	}
 	counters := func(name, help string, variableLabels ...string) *prometheus.CounterVec {
 		options := prometheus.CounterOpts{Name: prefix + name, Help: help, ConstLabels: labels}
-		return prometheus.NewCounterVec(options, variableLabels)
+		return prometheus.NewCounterVec(options, append(variableLabels, "namespace"))
 	}
 
 	m := &metrics{
 		journal: j,
 		causes:  causes,
 
-		wedged:  gauge("wedged", "Objects that are past their grace and not yet cleared.", "cause"),
-		oldest:  gauge("oldest_wedged_seconds", "How long the oldest wedged object is past its grace."),
-		pending: gauge("pending_actions", "Actions that were accepted and have yet to take effect."),
-		dryRun:  gauge("dry_run", "1 if the remedy only reports."),
+		wedged:    gauge("wedged", "Objects that are past their grace and not yet cleared.", "cause"),
+		oldest:    gauge("oldest_wedged_seconds", "How long the oldest wedged object is past its grace."),
+		pending:   gauge("pending_actions", "Actions that were accepted and have yet to take effect."),
+		dryRun:    gauge("dry_run", "1 if the remedy only reports."),
+		atCeiling: gauge("ceiling_reached", "1 while the ceiling on actions an hour keeps the remedy from acting."),
 
 		actions:   counters("actions_total", "Actions taken, or reported by a dry run.", "action", "dry_run"),
 		errors:    counters("errors_total", "Failed requests and audit writes.", "op"),
-		limited:   counter("rate_limited_total", "Attempts that the rate limit delayed."),
-		recovered: counter("recovered_total", "Reported candidates that came right without the guard."),
+		limited:   counters("rate_limited_total", "Attempts that the rate limit delayed."),
+		recovered: counters("recovered_total", "Reported candidates that came right without the guard."),
 
 		timeToClear: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name:        prefix + "time_to_clear_seconds",
@@ -105,10 +105,8 @@ func newMetrics(j *Journal, causes []string) *metrics {
 		}),
 	}
 
-	// Each series starts at zero, since one that starts at 1 shows no increase.
-	for _, op := range []Op{OpRead, OpWrite, OpWatch, OpAudit, OpEvent} {
-		m.errors.WithLabelValues(string(op))
-	}
+	// The other series appear with their first count, since only then is their namespace known.
+	m.errors.WithLabelValues(string(OpWatch), "")
 	return m
 }
 
@@ -117,7 +115,7 @@ func (m *metrics) ended(c *Case, step Step) {
 	case Cleared:
 		m.timeToClear.Observe(time.Since(c.due).Seconds())
 	case Recovered:
-		m.recovered.Inc()
+		m.recovered.WithLabelValues(c.Namespace).Inc()
 	}
 }
 
@@ -126,7 +124,7 @@ func (m *metrics) counters() []prometheus.Collector {
 }
 
 func (m *metrics) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{m.wedged, m.oldest, m.pending, m.dryRun} {
+	for _, desc := range []*prometheus.Desc{m.wedged, m.oldest, m.pending, m.dryRun, m.atCeiling} {
 		out <- desc
 	}
 
@@ -146,16 +144,19 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(m.oldest, open.oldest.Seconds())
 	gauge(m.pending, float64(open.pending))
-
-	if m.journal.options.Apply {
-		gauge(m.dryRun, 0)
-	} else {
-		gauge(m.dryRun, 1)
-	}
+	gauge(m.dryRun, oneIf(!m.journal.options.Apply))
+	gauge(m.atCeiling, oneIf(m.journal.ceiling.wait(time.Now()) > 0))
 
 	for _, counter := range m.counters() {
 		counter.Collect(out)
 	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // backlog sums up the open cases.

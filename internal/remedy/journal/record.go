@@ -76,7 +76,7 @@ func (j *Journal) write(c *Case, record Record) error {
 	record.Action = c.action
 
 	if err := j.appendRecord(record); err != nil {
-		return j.Failed(OpAudit, fmt.Errorf("write the audit: %w", err))
+		return j.Failed(OpAudit, c.Namespace, fmt.Errorf("write the audit: %w", err))
 	}
 	return nil
 }

@@ -29,17 +29,18 @@ type Rule[O, A any] struct {
 	NeedsOperator bool
 
 	Summarize func(*O) A
+	// Carry, if set, returns what to keep when an application changes, given what was kept of it before.
+	Carry func(before, now A) A
 	// Suspect judges an application by the mirrors.
 	Suspect func(*control.Entry[A]) Suspicion
 	// Confirm judges a suspect again, by a live read of it and by whatever else it reads live itself.
-	Confirm func(ctx context.Context, app *O, suspicion Suspicion) (Finding, error)
+	Confirm func(ctx context.Context, app *O, cached A, suspicion Suspicion) (Finding, error)
 }
 
 // Options is what a remedy's user chooses.
 type Options struct {
 	Journal journal.Options
-	// Namespace is the one to watch. Empty means all.
-	Namespace string
+	Scope   control.Scope
 	// Grace sets how often a suspicion that live reads did not bear out is checked again.
 	Grace time.Duration
 }
@@ -70,8 +71,9 @@ func New[O, A any](config *rest.Config, rule Rule[O, A], options Options) (*Reme
 
 	r := &Remedy[O, A]{Client: client, rule: rule, options: options, journal: cases}
 	r.apps = &control.Mirror[*unstructured.Unstructured, A]{
-		Source:  client.Applications(rule.Operator, options.Namespace),
+		Source:  client.Applications(rule.Operator, options.Scope),
 		Shrink:  r.shrink,
+		Carry:   rule.Carry,
 		Changed: func(app *control.Entry[A]) { r.Loop.Enqueue(app.Key) },
 	}
 	r.Loop = &control.Loop{
@@ -100,7 +102,10 @@ func (r *Remedy[O, A]) Once(ctx context.Context, pod string) error {
 
 	keys := r.apps.Keys()
 	if pod != "" {
-		keys = slices.DeleteFunc(keys, func(key control.Key) bool { return r.rule.Suspect(r.apps.Get(key)).Driver != pod })
+		keys = slices.DeleteFunc(keys, func(key control.Key) bool {
+			suspicion := r.rule.Suspect(r.apps.Get(key))
+			return suspicion.Driver != pod && suspicion.PassedOver != pod
+		})
 	}
 
 	err := r.Loop.Each(ctx, keys, r.journal.Throttled)
@@ -111,7 +116,7 @@ func (r *Remedy[O, A]) Once(ctx context.Context, pod string) error {
 // Drivers is the source of the operator's driver pods.
 func (r *Remedy[O, A]) Drivers() control.Source[*corev1.Pod] {
 	selector := spark.LabelRole + "=" + spark.RoleDriver + "," + r.rule.Operator.JobLabel
-	return r.Client.Pods(r.options.Namespace, selector)
+	return r.Client.Pods(r.options.Scope, selector)
 }
 
 // Owner returns the name and UID of the application of the given operator that owns pod, if one does.
@@ -127,12 +132,12 @@ func Owner(pod *corev1.Pod, operator *spark.Dialect) (string, types.UID) {
 // shrink keeps nothing of an application that cannot be decoded, and counts that as a failed read.
 func (r *Remedy[O, A]) shrink(object *unstructured.Unstructured) (summary A, keep bool) {
 	body, err := object.MarshalJSON()
-	if r.journal.Failed(journal.OpRead, err) != nil {
+	if r.journal.Failed(journal.OpRead, object.GetNamespace(), err) != nil {
 		return summary, false
 	}
 
 	app, err := r.decode(body)
-	if r.journal.Failed(journal.OpRead, err) != nil {
+	if r.journal.Failed(journal.OpRead, object.GetNamespace(), err) != nil {
 		return summary, false
 	}
 

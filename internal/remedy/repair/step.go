@@ -19,7 +19,7 @@ const (
 	removed           = "something else removed it"
 	restarted         = "its operator has begun another attempt"
 	repaired          = "its status is repaired"
-	namespaceOptedOut = "its namespace has the annotation " + spark.AnnotationIgnore
+	namespaceOptedOut = "its namespace has the annotation or label " + spark.AnnotationIgnore
 )
 
 // Progress is where an application's status stands.
@@ -42,6 +42,9 @@ type Suspicion struct {
 	// Driver is the pod that the status disagrees with. It is empty if there is nothing to repair, and Reason says why.
 	Driver string
 	Reason string
+	// PassedOver is a pod that the status disagrees with, and that the rule will not repair it by. If that is still so
+	// when the grace ends, Reason is logged.
+	PassedOver string
 	// Due is when the grace ends.
 	Due time.Time
 	// Written is set if the driver shows that the repair has been written, perhaps by an earlier process.
@@ -71,16 +74,23 @@ func (r *Remedy[O, A]) step(ctx context.Context, key control.Key) (time.Duration
 		return 0, err
 	}
 
-	if suspicion.Driver == "" {
+	if suspicion.Driver == "" && suspicion.PassedOver == "" {
 		return 0, nil
 	}
 	if wait := time.Until(suspicion.Due); wait > 0 {
 		return wait, nil
 	}
+	if suspicion.PassedOver != "" {
+		r.journal.LeftAlone(ctx, app.UID, suspicion.Reason)
+		return 0, nil
+	}
 
 	c := r.open(app, suspicion)
 	if c.Done() {
 		return 0, nil
+	}
+	if wait := r.journal.AtCeiling(ctx, c); wait > 0 {
+		return wait, nil
 	}
 	if wait := r.journal.Admit(c); wait > 0 {
 		return wait, nil
@@ -88,7 +98,7 @@ func (r *Remedy[O, A]) step(ctx context.Context, key control.Key) (time.Duration
 
 	finding, err := r.confirm(ctx, app, suspicion)
 	if err != nil {
-		return 0, r.journal.ReadFailed(err)
+		return 0, r.journal.ReadFailed(key.Namespace, err)
 	}
 	if finding.Write == nil {
 		r.journal.LeftAlone(ctx, app.UID, redact.Text(finding.Reason))
@@ -155,11 +165,11 @@ func (r *Remedy[O, A]) open(app *control.Entry[A], suspicion Suspicion) *journal
 }
 
 func (r *Remedy[O, A]) confirm(ctx context.Context, cached *control.Entry[A], suspicion Suspicion) (Finding, error) {
-	annotations, err := r.Client.NamespaceAnnotations(ctx, cached.Key.Namespace)
+	namespace, err := r.Client.Namespace(ctx, cached.Key.Namespace)
 	if err != nil {
 		return Finding{}, err
 	}
-	if spark.OptedOut(annotations) {
+	if spark.OptsOut(&namespace) {
 		return Finding{Reason: namespaceOptedOut}, nil
 	}
 
@@ -175,7 +185,7 @@ func (r *Remedy[O, A]) confirm(ctx context.Context, cached *control.Entry[A], su
 	if err != nil {
 		return Finding{}, err
 	}
-	return r.rule.Confirm(ctx, app, suspicion)
+	return r.rule.Confirm(ctx, app, cached.Value, suspicion)
 }
 
 func (r *Remedy[O, A]) act(ctx context.Context, key control.Key, c *journal.Case, finding Finding) error {
