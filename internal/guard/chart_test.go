@@ -36,6 +36,9 @@ import (
 
 const release = "sparkgap-guard"
 
+// shortGrace is the way round the chart's refusal of such a grace.
+const shortGrace = "extraArgs={--grace=300ms}"
+
 func helmTemplate(namespace string, values ...string) ([]byte, error) {
 	args := []string{"--namespace", namespace}
 	for _, value := range values {
@@ -152,18 +155,19 @@ func TestChartGrantsWhatTheGuardNeedsAndNoMore(t *testing.T) {
 				where = "namespace=" + r.namespace
 			}
 			c := r.install(testenv.Namespace(t, testenv.Cluster(t)), where,
-				"replicas=0", "apply=true", "grace=300ms", "adoptAfter=300ms",
+				"replicas=0", "apply=true", shortGrace, "adoptAfter=300ms",
 				"enable={reaper,adopter,observer}", "alsoReap={missing-secret,orphaned-executor}")
 
 			g := r.startAs(c)
-			r.wedge("wedged", gt.Gated)
+			r.wedge("wedged", gt.Gated, r.application(spark.KubeflowDialect, "half"))
 			r.wedge("kyuubi", gt.Gated, gt.Label(spark.LabelKyuubiTag, "batch"))
 			r.submit("no-secret", gt.Gated, gt.Mount("keytab", gt.Secret("a-0123456789abcdef-kerberos-keytab")))
-			r.wedge("orphan", gt.Executor("gone"), gt.Label(spark.LabelKubeflowApp, "gone"), gt.Gated)
+			r.failUnstarted("ended", gt.Label(spark.LabelAppName, "ended"))
+			r.wedge("orphan", gt.Executor("ended"), gt.Gated)
 			r.loseSubmission("lost")
 			r.hideDriversEnd("rejected")
 			r.Eventually(g.steps).Should(ContainElements(
-				"cleared wedged", "acted kyuubi", "cleared no-secret", "cleared orphan", "cleared lost", "acted rejected"))
+				"cleared wedged", "acted kyuubi", "acted no-secret", "cleared orphan", "cleared lost", "acted rejected"))
 			r.Eventually(r.unused).WithArguments(c).Should(BeEmpty())
 
 			// A cluster-wide guard also reaps what earlier tests left in namespaces that are being deleted. The server
@@ -185,9 +189,10 @@ func TestChartGrantsWhatTheGuardNeedsAndNoMore(t *testing.T) {
 func TestChartDefaultsToADryRunThatCannotWrite(t *testing.T) {
 	r := newRig(t)
 	r.wedge("etl", gt.Gated)
-	c := r.install(r.namespace, "replicas=0", "grace=300ms")
+	r.wedge("delayed", gt.Gated)
+	c := r.install(r.namespace, "replicas=0", shortGrace, "burst=1", "rate=1")
 	g := r.startAs(c)
-	r.Eventually(g.steps).Should(ConsistOf("would-act etl"))
+	r.Eventually(g.steps).Should(ConsistOf("would-act etl", "would-act delayed"))
 	r.Expect(r.allowed(c, "delete", "pods", r.namespace)).To(BeFalse())
 	r.Expect(r.allowed(c, "patch", "pods", r.namespace)).To(BeFalse())
 	r.Expect(r.allowed(c, "get", "secrets", r.namespace)).To(BeFalse())
@@ -195,11 +200,59 @@ func TestChartDefaultsToADryRunThatCannotWrite(t *testing.T) {
 	monitoring, err := helmTemplate(r.namespace, "monitoring.enabled=true")
 	r.Expect(err).NotTo(HaveOccurred())
 	alerted := regexp.MustCompile(`expr: .*?(\w+)\{`).FindAllSubmatch(monitoring, -1)
-	r.Expect(alerted).To(HaveLen(4))
+	r.Expect(alerted).To(HaveLen(7))
 
 	for _, metric := range alerted {
-		r.Expect(g.scrape()).To(ContainSubstring("\n" + string(metric[1]) + "{"))
+		r.Eventually(g.scrape).Should(MatchRegexp(`\n%s[{ ]`, metric[1]))
 	}
+}
+
+func TestChartGuardsAListOfNamespaces(t *testing.T) {
+	r := newRig(t)
+	second, outside := rigOn(t, testenv.Cluster(t)), rigOn(t, testenv.Cluster(t))
+	c := r.install(testenv.Namespace(t, testenv.Cluster(t)), "replicas=0", "apply=true", "action=delete", shortGrace,
+		"namespaces={"+r.namespace+","+second.namespace+"}", "podDisruptionBudget.enabled=true")
+	r.Eventually(r.allowed).WithArguments(c, "watch", "pods", second.namespace).Should(BeTrue())
+
+	for _, in := range []*rig{r, second, outside} {
+		in.submit("healthy", gt.Gated)
+		in.wedge("wedged", gt.Gated)
+	}
+	r.startAs(c)
+
+	r.Eventually(r.alive).Should(ConsistOf("healthy"))
+	r.Eventually(second.alive).Should(ConsistOf("healthy"))
+	second.sentinel()
+	r.Expect(outside.alive()).To(ConsistOf("healthy", "wedged"))
+	r.Expect(r.allowed(c, "delete", "pods", outside.namespace)).To(BeFalse())
+	r.ok(r.client.PolicyV1().PodDisruptionBudgets(c.namespace).Get(r.ctx, release, metav1.GetOptions{}))
+}
+
+func TestChartShapesThePod(t *testing.T) {
+	r := newRig(t)
+	c := r.install(r.namespace, "replicas=0", "audit.volume.persistentVolumeClaim.claimName=audit",
+		"env[0].name=GOGC,env[0].value=off", "podLabels.team=data", `podLabels.app\.kubernetes\.io/name=other`,
+		"podSecurityContext.runAsUser=null", "securityContext.runAsGroup=7")
+
+	template := c.deployment.Spec.Template
+	r.Expect(template.Labels).To(And(HaveKeyWithValue("team", "data"), HaveKeyWithValue("app.kubernetes.io/name", release)))
+	r.Expect(template.Spec.Volumes).To(ConsistOf(HaveField("PersistentVolumeClaim.ClaimName", "audit")))
+	r.Expect(template.Spec.SecurityContext).To(And(
+		HaveField("RunAsUser", BeNil()), HaveField("RunAsNonRoot", HaveValue(BeTrue()))))
+
+	r.Expect(template.Spec.Containers[0]).To(And(
+		HaveField("Args", ContainElements("--action=auto", "--audit=/var/log/sparkgap/$(POD_NAME).jsonl")),
+		HaveField("VolumeMounts", ConsistOf(HaveField("MountPath", "/var/log/sparkgap"))),
+		HaveField("Env", ConsistOf(HaveField("Name", "POD_NAME"), corev1.EnvVar{Name: "GOGC", Value: "off"})),
+		HaveField("SecurityContext.RunAsGroup", HaveValue(BeEquivalentTo(7)))))
+}
+
+func TestChartStaysRestrictedWithTheValuesOfAnEarlierRelease(t *testing.T) {
+	manifests, err := helmTemplate("default", "podSecurityContext=null", "securityContext=null", "audit=null",
+		"podDisruptionBudget=null", "namespaces=null", "podLabels=null", "maxActionsPerHour=null")
+
+	NewWithT(t).Expect(string(manifests), err).To(And(
+		ContainSubstring("runAsNonRoot: true"), ContainSubstring("allowPrivilegeEscalation: false")))
 }
 
 func TestChartKeepsANumericTag(t *testing.T) {
@@ -212,10 +265,13 @@ func TestChartKeepsANumericTag(t *testing.T) {
 func TestChartRefusesBadValues(t *testing.T) {
 	t.Parallel()
 	for value, message := range map[string]string{
-		"aply=true":                      "aply",
-		"enable={reeper}":                "enable",
-		"image.repository=":              "set image.repository",
-		"clusterWide=true,namespace=etl": "contradict",
+		"aply=true":                         "aply",
+		"enable={reeper}":                   "enable",
+		"image.repository=":                 "set image.repository",
+		"clusterWide=true,namespace=etl":    "contradict",
+		"clusterWide=true,namespaces={etl}": "contradict",
+		"grace=2ms":                         "would reap healthy jobs",
+		"grace=9s":                          "at least 10s",
 	} {
 		_, err := helmTemplate("default", value)
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(message)), value)

@@ -34,7 +34,8 @@ func TestChartRunsAndReapsOnKind(t *testing.T) {
 	cluster := testenv.Kind(t)
 	r := rigOn(t, cluster)
 	r.loadGuardImage(cluster)
-	c := r.install(testenv.Namespace(t, cluster), "namespace="+r.namespace, "replicas=0", "apply=true", "grace=2s",
+	c := r.install(testenv.Namespace(t, cluster), "namespace="+r.namespace, "replicas=0", "apply=true", "grace=10s",
+		"action=delete",
 		"image.repository="+guardImage, "image.tag=test", "image.pullPolicy=Never")
 	deployments := r.client.AppsV1().Deployments(c.namespace)
 	r.ok(deployments.Patch(r.ctx, release, types.StrategicMergePatchType, []byte(startWithoutKubeProxy),

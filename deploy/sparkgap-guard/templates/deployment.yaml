@@ -2,6 +2,8 @@
 {{- $tag := .Values.image.tag | default .Chart.AppVersion }}
 {{- /* A values file gives a numeric tag as a float, which would print as 2.0260101e+07. */}}
 {{- if kindIs "float64" $tag }}{{ $tag = int64 $tag }}{{ end }}
+{{- $auditVolume := (.Values.audit).volume }}
+{{- $restricted := include "guard.restricted" . | fromYaml }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -14,7 +16,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "guard.labels" . | nindent 8 }}
+        {{- merge (include "guard.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -22,10 +24,7 @@ spec:
     spec:
       serviceAccountName: {{ include "guard.name" . }}
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+        {{- toYaml (.Values.podSecurityContext | default $restricted.pod) | nindent 8 }}
       containers:
         - name: guard
           image: "{{ required "set image.repository to an image built from deploy/Dockerfile" .Values.image.repository }}:{{ $tag }}"
@@ -38,9 +37,9 @@ spec:
             {{- if .Values.clusterWide }}
             - --all-namespaces
             {{- else }}
-            - --namespace={{ include "guard.namespace" . }}
+            - --namespace={{ include "guard.namespaces" . }}
             {{- end }}
-            - --grace={{ .Values.grace }}
+            - --grace={{ include "guard.grace" . }}
             - --adopt-after={{ .Values.adoptAfter }}
             {{- with .Values.action }}
             - --action={{ . }}
@@ -53,12 +52,24 @@ spec:
             {{- end }}
             - --rate={{ .Values.rate }}
             - --burst={{ int .Values.burst }}
+            - --max-actions-per-hour={{ int .Values.maxActionsPerHour }}
+            {{- if $auditVolume }}
+            - --audit=/var/log/sparkgap/$(POD_NAME).jsonl
+            {{- end }}
             - --log-format=json
             - --leader-elect
             - --lease-name={{ include "guard.name" . }}
             - --lease-namespace={{ .Release.Namespace }}
             - --metrics-address=:8080
             - --health-address=:8081
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            {{- range .Values.env }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}
@@ -73,9 +84,13 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+            {{- toYaml (.Values.securityContext | default $restricted.container) | nindent 12 }}
+      {{- with $auditVolume }}
+          volumeMounts:
+            - {name: audit, mountPath: /var/log/sparkgap}
+      volumes:
+        - {{ merge (dict "name" "audit") . | toJson }}
+      {{- end }}
       {{- range $key, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- if $value }}
       {{ $key }}: {{ toJson $value }}

@@ -11,6 +11,8 @@ spec:
       {{- include "guard.selector" . | nindent 6 }}
   podMetricsEndpoints:
     - port: metrics
+      # The label namespace is that of the job, and not the guard's own.
+      honorLabels: true
       relabelings:
         - {targetLabel: job, replacement: "{{ .Release.Namespace }}/{{ include "guard.name" . }}"}
 ---
@@ -30,8 +32,26 @@ spec:
           annotations:
             summary: Something has stayed wedged for over {{ int .Values.monitoring.sloSeconds }} seconds past its grace.
             description: Run `sparkgap diagnose -A`. A dry run and the action annotate clear nothing, and the action fail needs a live kubelet.
+        - alert: SparkgapActed
+          expr: sum by (remedy, action, namespace) {{ include "guard.grew" (printf "sparkgap_guard_actions_total{%s,dry_run=\"false\"}" $job) }}
+          labels: {severity: warning}
+          annotations:
+            summary: The guard has acted on jobs in this namespace.
+            description: A reaped job without retries is lost. The audit names each one. Find out what is killing the submitters.
+        - alert: SparkgapCeilingReached
+          expr: max by (remedy) (max_over_time(sparkgap_guard_ceiling_reached{ {{- $job -}} }[10m])) == 1
+          labels: {severity: critical}
+          annotations:
+            summary: The guard has stopped acting, since it reached its ceiling on actions an hour.
+            description: Read the audit. If the actions were right, raise maxActionsPerHour. If not, set apply to false.
+        - alert: SparkgapAuditStalled
+          expr: max(sparkgap_guard_audit_stalled_seconds{ {{- $job -}} }) > 3
+          labels: {severity: warning}
+          annotations:
+            summary: The guard cannot write its audit, and so does not act.
+            description: Check the audit's volume, or whatever reads the container's log.
         - alert: SparkgapRateLimited
-          expr: sum by (remedy) (increase(sparkgap_guard_rate_limited_total{ {{- $job -}} }[10m])) > 0
+          expr: sum by (remedy, namespace) {{ include "guard.grew" (printf "sparkgap_guard_rate_limited_total{%s}" $job) }}
           labels: {severity: warning}
           annotations:
             summary: So much is wedged at once that the rate limit has slowed the guard.
