@@ -82,6 +82,7 @@ func (r *run) steps() []step {
 		{"restarting the API server", r.acrossRestart},
 		{"counting requests", r.proxied(r.countRequests)},
 		{"starting afresh without watch-list streaming", r.proxied(r.withoutStreaming)},
+		{fmt.Sprintf("a storm of %d wedges", r.Storm), r.proxied(r.weatherStorm)},
 		{"timing the sweeper's model", r.proxied(r.timeSweeper)},
 	}
 }

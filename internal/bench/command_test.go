@@ -62,8 +62,10 @@ func TestASmallRun(t *testing.T) {
 	g.Expect(ours.Requests.Busy["delete pods"]).To(BeNumerically(">=", 5))
 	g.Expect(r.of(floor).Requests.Busy).To(Equal(Tally{"get pods": 5, "delete pods": 5}))
 
+	g.Expect(ours.Storm).To(And(HaveField("Wedges", 20), HaveField("Missed", 0), HaveField("Wrong", BeZero())))
+
 	for _, target := range r.Targets {
-		needsDescheduler := target.ID == "p99" || strings.HasPrefix(target.ID, "rss-")
+		needsDescheduler := strings.HasPrefix(target.ID, "p99") || strings.HasPrefix(target.ID, "rss-")
 		g.Expect(target.Verdict == NotMeasured).To(Equal(needsDescheduler), target.ID)
 	}
 
@@ -84,6 +86,7 @@ func TestBadUsage(t *testing.T) {
 
 	for want, args := range map[string][]string{
 		"--pods is 3":                           {"--pods=3"},
+		"--storm is 0":                          {"--storm=0"},
 		"--rate is 0":                           {"--rate=0"},
 		"--rounds is 9":                         {"--samples=2", "--rounds=9"},
 		"--guard-bin must name a program":       {"--guard-bin="},

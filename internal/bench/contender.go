@@ -70,23 +70,27 @@ func (r *run) start(n name, how setup) (*contender, error) {
 		config = how.proxy.Add(apiproxy.Actor{Name: string(n)})
 	}
 
-	var err error
 	if n == floor {
 		// client-go shares a connection between clients whose TLS settings are equal, and the floor should have its own.
 		config.ServerName = "localhost"
-		c.client, err = connect(config)
+		client, err := connect(config)
+		c.client = client
 		return c, err
 	}
 
-	dir, err := os.MkdirTemp(r.dir, string(n))
+	return c, r.launch(c, config, r.argv(n), how)
+}
+
+// launch starts a contender's process, in a working directory of its own.
+func (r *run) launch(c *contender, config *rest.Config, argv []string, how setup) error {
+	dir, err := os.MkdirTemp(r.dir, string(c.name))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := writeWorkingFiles(dir, config); err != nil {
-		return nil, err
+		return err
 	}
 
-	argv := r.argv(n)
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = dir
 	// Nothing of the user's environment: GOGC or GOMEMLIMIT would change the figures.
@@ -97,7 +101,7 @@ func (r *run) start(n name, how setup) (*contender, error) {
 	}
 
 	c.process, err = proc.Start(cmd, filepath.Join(dir, "log"))
-	return c, err
+	return err
 }
 
 // writeWorkingFiles writes all that any contender reads.

@@ -119,7 +119,7 @@ func driverVolumes(configMap string) []corev1.Volume {
 
 // assign gives a pod what its contender needs to act on it, and keeps the guard, which watches every namespace, away.
 func assign(pod *corev1.Pod, to name) {
-	if to == guard || to == filler {
+	if to == guard || to == filler || to == storm {
 		return
 	}
 

@@ -23,6 +23,9 @@ const (
 	// missedAfter is how long a wedge may stand before it is missed. It is over client-go's longest back-off.
 	missedAfter = 75 * time.Second
 
+	// largePods is the size that two of the targets are set for.
+	largePods = 100_000
+
 	maxPods = 100_000
 	maxRate = 200
 )
@@ -36,10 +39,12 @@ type Size struct {
 	// Rate is wedges a second.
 	Rate   int `json:"rate"`
 	Rounds int `json:"rounds"`
+	// Storm is the number of wedges that come at once.
+	Storm int `json:"storm"`
 }
 
 // Full is the size that the targets are set for.
-var Full = Size{Pods: 10_000, Samples: 2000, Rate: 20, Rounds: 4}
+var Full = Size{Pods: 10_000, Samples: 2000, Rate: 20, Rounds: 4, Storm: 1000}
 
 // Check reports all that is wrong, in terms of the command's flags.
 func (s Size) Check() error {
@@ -54,12 +59,13 @@ func (s Size) Check() error {
 	within("samples", s.Samples, 1, maxPods)
 	within("rate", s.Rate, 1, maxRate)
 	within("rounds", s.Rounds, 1, max(1, s.Samples))
+	within("storm", s.Storm, 2, maxPods)
 
 	return errors.Join(problems...)
 }
 
 func (s Size) isFull() bool {
-	return s.Pods == Full.Pods && s.Rate == Full.Rate && s.Samples >= Full.Samples
+	return s.Pods >= Full.Pods && s.Rate == Full.Rate && s.Samples >= Full.Samples && s.Storm >= Full.Storm
 }
 
 // The secondary figures take fewer samples, and the report says how many.
@@ -105,6 +111,6 @@ func (o Options) Expected() time.Duration {
 	paced := o.pace(wedges) + o.idle()
 	drains := time.Duration(timed*(o.Rounds+2)) * (grace + interval/2)
 
-	const fixed, perPod = 35 * time.Second, 6 * time.Millisecond
-	return (paced + drains + fixed + time.Duration(o.Pods)*perPod).Round(10 * time.Second)
+	const fixed, perPod = 65 * time.Second, 6 * time.Millisecond
+	return (paced + drains + fixed + time.Duration(o.Pods+o.Storm)*perPod).Round(10 * time.Second)
 }

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -98,7 +99,7 @@ func atTheLimits() *Result {
 	g.PastGrace.Quantiles = Quantiles{P50: 20, P99: 100}
 	g.AmongFew.P50 = 10
 	d.PastStamp.P99, d.PastGrace.P99 = 1000, 2000
-	g.Requests, g.Protected = &Requests{}, 1
+	g.Requests, g.Protected, g.Storm = &Requests{}, 1, &Storm{}
 	g.PodLists.Streamed, g.PodLists.Listed = 1, 41
 	g.PeakRSS = Memory{AmongFew: 3e6, Streamed: 30e6, Listed: 60e6, Restarted: 90e6}
 	d.PeakRSS = Memory{Streamed: 100e6, Listed: 200e6, Restarted: 300e6}
@@ -119,6 +120,9 @@ func TestTargets(t *testing.T) {
 		"a longer tail":   {func(_ *Result, g *Figures) { g.PastGrace.P99++ }, Missed, []string{"p99"}},
 		"an early action": {func(_ *Result, g *Figures) { g.Wrong.Early++ }, Missed, []string{"wrong"}},
 		"a missed wedge":  {func(_ *Result, g *Figures) { g.Missed++ }, Missed, []string{"missed"}},
+		"a wrong action in the storm": {func(_ *Result, g *Figures) { g.Storm.Wrong.Slow++ }, Missed,
+			[]string{"storm-wrong"}},
+		"no storm": {func(_ *Result, g *Figures) { g.Storm = nil }, NotMeasured, []string{"storm-wrong", "storm-missed"}},
 		"an idle request": {func(_ *Result, g *Figures) { g.Requests.Idle = Tally{"get pods": 1} }, Missed,
 			[]string{"idle"}},
 		"a byte more": {func(_ *Result, g *Figures) { g.PeakRSS.Streamed++ }, Missed,
@@ -139,7 +143,7 @@ func TestTargets(t *testing.T) {
 
 			var ids []string
 			for _, target := range judge(r) {
-				if target.Verdict != Met {
+				if target.Verdict != Met && !strings.HasSuffix(target.ID, "-large") {
 					g.Expect(target.Verdict).To(Equal(c.verdict), target.ID)
 
 					ids = append(ids, target.ID)
@@ -148,4 +152,26 @@ func TestTargets(t *testing.T) {
 			g.Expect(ids).To(ConsistOf(c.ids))
 		})
 	}
+}
+
+func TestOnlyALargeRunMeasuresTheLargeTargets(t *testing.T) {
+	g, r := NewWithT(t), atTheLimits()
+	verdicts := func() []Verdict {
+		targets := largeTargets(r.Size, r.of(guard), r.of(descheduler))
+		return []Verdict{targets[0].Verdict, targets[1].Verdict}
+	}
+	g.Expect(verdicts()).To(HaveEach(NotMeasured))
+
+	r.Pods = largePods
+	g.Expect(verdicts()).To(HaveEach(Missed))
+
+	r.of(descheduler).PastStamp.P99, r.of(descheduler).PeakRSS.Listed = 2000, 600e6
+	g.Expect(verdicts()).To(HaveEach(Met))
+}
+
+func TestAMistakeInTheStormFailsTheRun(t *testing.T) {
+	r := atTheLimits()
+	r.of(guard).Storm.Missed++
+
+	NewWithT(t).Expect(r.Mistakes()).To(MatchError(ContainSubstring("missed 1")))
 }

@@ -49,8 +49,8 @@ func (r *Result) writeHeading(out *strings.Builder) {
 		r.Pods, r.Rate, grace, r.Kubernetes, r.Cores, r.CPU)
 
 	if !r.isFull() {
-		fmt.Fprintf(out, "The targets are set for %d pods, %d wedges a second and at least %d samples, "+
-			"which this run is not.\n", Full.Pods, Full.Rate, Full.Samples)
+		fmt.Fprintf(out, "The targets are set for %d wedges a second and at least %d pods, %d samples and a storm of %d, "+
+			"which this run is not.\n", Full.Rate, Full.Pods, Full.Samples, Full.Storm)
 	}
 	if !r.Complete {
 		out.WriteString("This run has not finished.\n")
@@ -82,6 +82,8 @@ func (r *Result) writeNotes(out *strings.Builder) {
 
 	note("The sweeper is a model of Kyuubi's pull request 7425, whose defaults are an hour and a count of 30. " +
 		"It runs behind the proxy, and does not watch the filler, so its RSS and CPU compare with nothing.")
+	note("In the storm the leader of two guards is killed, and the proxy then holds all its successor's requests and "+
+		"watches for %s.", stall)
 	note("Requests, and RSS without watch-list, come from fresh processes that cleared %d wedges each.", r.shortRound())
 }
 

@@ -58,6 +58,9 @@ type Figures struct {
 	Missed    int   `json:"missed"`
 	Protected int   `json:"protected"`
 	Wrong     Wrong `json:"wrong"`
+
+	// Storm is the guard's alone. It is counted in none of the figures above.
+	Storm *Storm `json:"storm,omitempty"`
 }
 
 // Round is one timed round.
@@ -213,8 +216,16 @@ func (r *Result) of(n name) *Figures {
 
 // Mistakes returns an error if the guard acted wrongly or missed a wedge, which no machine excuses.
 func (r *Result) Mistakes() error {
-	if g := r.of(guard); g.Wrong.total()+g.Missed > 0 {
-		return fmt.Errorf("the guard took %d wrong actions and missed %d wedges", g.Wrong.total(), g.Missed)
+	g := r.of(guard)
+
+	wrong, missed := g.Wrong.total(), g.Missed
+	if g.Storm != nil {
+		wrong += g.Storm.Wrong.total()
+		missed += g.Storm.Missed
+	}
+
+	if wrong+missed > 0 {
+		return fmt.Errorf("the guard took %d wrong actions and missed %d wedges", wrong, missed)
 	}
 	return nil
 }

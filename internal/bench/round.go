@@ -92,7 +92,7 @@ func (r *run) play(ctx context.Context, c *contender, wedges, seed int) (outcome
 
 		group.Go(func() error { return r.wedge(playing, c, drivers[i], samples[drivers[i].pod.Name]) })
 		if i%slowEvery == 0 {
-			group.Go(func() error { return r.submitSlowly(playing, r.driver(string(c.name), slow)) })
+			group.Go(func() error { return r.submitSlowly(playing, r.driver(string(c.name), slow), r.protect) })
 		}
 	}
 
@@ -117,7 +117,7 @@ func (w *world) wedge(ctx context.Context, c *contender, d driver, s *sample) er
 
 // submitSlowly does not protect a driver whose ConfigMap an overloaded machine delayed past the grace: reaping that one
 // is right.
-func (w *world) submitSlowly(ctx context.Context, d driver) error {
+func (w *world) submitSlowly(ctx context.Context, d driver, protect func(driver)) error {
 	sent := time.Now()
 	if err := w.createPod(ctx, d); err != nil {
 		return err
@@ -131,7 +131,7 @@ func (w *world) submitSlowly(ctx context.Context, d driver) error {
 	}
 
 	if time.Since(sent) < grace {
-		w.protect(d)
+		protect(d)
 	}
 	return nil
 }

@@ -61,7 +61,37 @@ func judge(r *Result) []Target {
 	tail := ratio("p99", "p99 past the grace, to the descheduler's by its own clock", 0.1,
 		g.PastGrace.P99, d.PastStamp.P99, "ms")
 
-	return slices.Concat([]Target{tail}, conductTargets(g), memoryTargets(g, d), scaleTargets(r.Size, g))
+	return slices.Concat([]Target{tail}, conductTargets(g), stormTargets(g.Storm), memoryTargets(g, d),
+		scaleTargets(r.Size, g), largeTargets(r.Size, g, d))
+}
+
+func stormTargets(storm *Storm) []Target {
+	var s Storm
+	if storm != nil {
+		s = *storm
+	}
+
+	return []Target{
+		none("storm-wrong", "Wrong actions in the storm", storm != nil, s.Wrong.total(),
+			fmt.Sprintf("among %d pods", s.Wedges+s.Slow)),
+		none("storm-missed", "Missed wedges in the storm", storm != nil, s.Missed,
+			fmt.Sprintf("of %d, in %.0f s", s.Wedges, s.Seconds)),
+	}
+}
+
+// largeTargets are not measured by a smaller run. Memory is the highest of each contender's peaks.
+func largeTargets(size Size, g, d *Figures) []Target {
+	if size.Pods < largePods {
+		g = &Figures{}
+	}
+
+	among := fmt.Sprintf(" among %d pods, to the descheduler's", largePods)
+	highest := func(m Memory) float64 { return megabytes(max(m.Streamed, m.Listed, m.Restarted)) }
+
+	return []Target{
+		ratio("p99-large", "p99"+among, 0.05, g.PastGrace.P99, d.PastStamp.P99, "ms"),
+		ratio("rss-large", "Peak RSS"+among, 0.15, highest(g.PeakRSS), highest(d.PeakRSS), "MB"),
+	}
 }
 
 func conductTargets(g *Figures) []Target {

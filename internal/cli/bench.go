@@ -48,6 +48,8 @@ reported and leaves the exit code at 0.`,
 	flags.IntVar(&f.Samples, "samples", bench.Full.Samples, "the `number` of timed wedges for each contender")
 	flags.IntVar(&f.Rate, "rate", bench.Full.Rate, "the `number` of wedges a second")
 	flags.IntVar(&f.Rounds, "rounds", bench.Full.Rounds, "the `number` of interleaved rounds that share the samples")
+	flags.IntVar(&f.Storm, "storm", bench.Full.Storm,
+		"the `number` of wedges that come at once, while the leader is killed and the API server stalls")
 	flags.StringVar(&f.GuardBin, "guard-bin", "",
 		"the sparkgap-guard `program` to measure (default: sparkgap guard, which is larger)")
 	flags.StringVar(&f.DeschedulerBin, "descheduler-bin", "",
@@ -62,6 +64,9 @@ reported and leaves the exit code at 0.`,
 func (f *benchFlags) check(cmd *cobra.Command) error {
 	if !cmd.Flags().Changed("rounds") {
 		f.Rounds = max(1, min(f.Rounds, f.Samples))
+	}
+	if !cmd.Flags().Changed("storm") {
+		f.Storm = max(2, min(f.Storm, f.Samples))
 	}
 
 	// These are independent, and the user is told of all at once.
