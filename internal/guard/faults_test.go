@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
+	"github.com/sparkgap/sparkgap/clusters/local"
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	gt "github.com/sparkgap/sparkgap/internal/remedy/guardtest"
 	"github.com/sparkgap/sparkgap/internal/spark"
-	"github.com/sparkgap/sparkgap/internal/testenv"
 )
 
 func sticky(f *apiproxy.Fault) { f.Sticky = true }
@@ -222,9 +222,13 @@ func TestLeaderFailover(t *testing.T) {
 	r.Expect(r.alive()).To(ConsistOf("healthy"))
 }
 
-// This test has the cluster to itself, and its guard has no proxy to soften the outage.
+// The guard has no proxy to soften the outage. The cluster is this test's own, since the kubelet and the controllers
+// back off, and after a slow restart can stay blind for longer than the other tests would wait for them.
 func TestAPIServerRestart(t *testing.T) {
-	cluster := testenv.Cluster(t)
+	cluster, err := local.Start(t.Context(), local.Options{})
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { _ = cluster.Close() })
+
 	r := rigOn(t, cluster)
 	r.submit("healthy", gt.Gated)
 
