@@ -24,6 +24,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/rest"
@@ -101,10 +102,13 @@ func (r *rig) install(namespace string, values ...string) chart {
 }
 
 func (r *rig) allowed(c chart, verb, resource, namespace string) (bool, error) {
+	target := schema.ParseGroupResource(resource)
 	review, err := r.client.AuthorizationV1().SubjectAccessReviews().Create(r.ctx, &authorizationv1.SubjectAccessReview{
 		Spec: authorizationv1.SubjectAccessReviewSpec{
-			User:               "system:serviceaccount:" + c.namespace + ":" + release,
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Resource: resource, Namespace: namespace},
+			User: "system:serviceaccount:" + c.namespace + ":" + release,
+			ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Verb: verb, Group: target.Group, Resource: target.Resource, Namespace: namespace,
+			},
 		},
 	}, metav1.CreateOptions{})
 	return review.Status.Allowed, err
@@ -112,7 +116,9 @@ func (r *rig) allowed(c chart, verb, resource, namespace string) (bool, error) {
 
 // startAs runs the guard with the Deployment's arguments, on loopback, and with a token of the chart's service account.
 func (r *rig) startAs(c chart) *actor {
+	// The authorizer hears of each of the chart's two roles by itself.
 	r.Eventually(r.allowed).WithArguments(c, "watch", "pods", r.namespace).Should(BeTrue())
+	r.Eventually(r.allowed).WithArguments(c, "create", "leases.coordination.k8s.io", c.namespace).Should(BeTrue())
 
 	pod := c.deployment.Spec.Template.Spec
 	token, err := r.client.CoreV1().ServiceAccounts(c.namespace).CreateToken(r.ctx, pod.ServiceAccountName,
