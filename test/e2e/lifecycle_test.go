@@ -15,7 +15,9 @@ import (
 func (h *harness) expectNothingLeft() {
 	GinkgoHelper()
 	Eventually(h.names).Should(BeEmpty())
-	Expect(os.ReadDir(h.temp)).To(BeEmpty())
+
+	// A watchdog is not among the names in the moment in which it turns into rm.
+	Eventually(os.ReadDir).WithArguments(h.temp).Should(BeEmpty())
 }
 
 func sysctls() (values []string) {
