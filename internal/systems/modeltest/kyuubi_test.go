@@ -6,13 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/sparkgap/sparkgap/internal/host/proc"
 	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/internal/testenv"
 	"github.com/sparkgap/sparkgap/verify/history"
@@ -25,13 +25,7 @@ func (b *bench) installSparkSubmit() {
 	path := filepath.Join(b.dir, "bin", "spark-submit")
 	script := "#!/bin/sh\nexec '" + testenv.Binary(b.t) + "' submit \"$@\"\n"
 	b.Expect(os.MkdirAll(filepath.Dir(path), 0o700)).To(Succeed())
-
-	// A fork elsewhere in this process must not inherit the script while it is open, or it cannot be executed.
-	syscall.ForkLock.RLock()
-	err := os.WriteFile(path, []byte(script), 0o700)
-	syscall.ForkLock.RUnlock()
-
-	b.Expect(err).NotTo(HaveOccurred())
+	b.Expect(proc.WriteFile(path, []byte(script), 0o700)).To(Succeed())
 }
 
 func (b *bench) startKyuubi(image string, flags ...string) process {
