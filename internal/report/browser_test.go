@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,6 +53,9 @@ func startBrowser(t *testing.T) *browser {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	cmd := exec.CommandContext(ctx, "chromium", append(args, "--user-data-dir="+t.TempDir(), "about:blank")...)
 	cmd.ExtraFiles = []*os.File{theirIn, theirOut}
+	// Chromium's helpers outlive it for a moment, and write to the directory that is about to be removed. They share
+	// its output, so with a pipe there Wait waits for them too.
+	cmd.Stderr, cmd.WaitDelay = t.Output(), time.Minute
 	b.Expect(cmd.Start()).To(Succeed(), "this test needs chromium on PATH")
 	_, _ = theirIn.Close(), theirOut.Close()
 	t.Cleanup(func() {
@@ -68,6 +72,7 @@ func startBrowser(t *testing.T) *browser {
 	for _, domain := range []string{"Page", "Network", "Log"} {
 		b.call(domain+".enable", "{}", nil)
 	}
+	b.call("Page.setLifecycleEventsEnabled", `{"enabled": true}`, nil)
 	return b
 }
 
@@ -104,6 +109,26 @@ func (b *browser) eval(expression string) any {
 	return reply.Result.Value
 }
 
+// navigate returns once the page has loaded. A script that is sent before that can end with the page that it replaces.
+func (b *browser) navigate(page *url.URL) {
+	var navigation struct{ LoaderID, ErrorText string }
+	b.call("Page.navigate", fmt.Sprintf(`{"url": %q}`, page), &navigation)
+	b.Expect(navigation.ErrorText).To(BeEmpty())
+
+	isLoad := func(event message) bool {
+		if event.Method != "Page.lifecycleEvent" {
+			return false
+		}
+
+		var stage struct{ Name, LoaderID string }
+		b.Expect(json.Unmarshal(event.Params, &stage)).To(Succeed())
+		return stage.Name == "load" && stage.LoaderID == navigation.LoaderID
+	}
+	for !slices.ContainsFunc(b.events, isLoad) {
+		b.next()
+	}
+}
+
 // open loads a page from a file, and checks that it asks for nothing else and logs no error.
 func (b *browser) open(name, content string, width int, scheme string) {
 	page := &url.URL{Scheme: "file", Path: filepath.Join(b.t.TempDir(), name)}
@@ -111,8 +136,8 @@ func (b *browser) open(name, content string, width int, scheme string) {
 	b.call("Emulation.setDeviceMetricsOverride", fmt.Sprintf(`{"width": %d, "height": 900, "deviceScaleFactor": 1, "mobile": false}`, width), nil)
 	b.call("Emulation.setEmulatedMedia", fmt.Sprintf(`{"features": [{"name": "prefers-color-scheme", "value": %q}]}`, scheme), nil)
 	b.events = nil
-	b.call("Page.navigate", fmt.Sprintf(`{"url": %q}`, page), nil)
-	b.Eventually(func() any { return b.eval(`document.readyState + " " + location.href`) }, time.Minute).Should(Equal("complete " + page.String()))
+	b.navigate(page)
+	b.Expect(b.eval(`document.readyState + " " + location.href`)).To(Equal("complete " + page.String()))
 	for _, event := range b.events {
 		b.Expect(event.Method).NotTo(BeElementOf("Log.entryAdded", "Page.javascriptDialogOpening"), string(event.Params))
 		if event.Method == "Network.requestWillBeSent" {
