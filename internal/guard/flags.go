@@ -49,7 +49,7 @@ func (f *flags) bind(set *pflag.FlagSet) {
 	set.DurationVar(&f.grace, "grace", reaper.DefaultGrace,
 		"how long a submitter or operator is given before a remedy steps in")
 	set.StringVar(&f.action, "action", "", "what the reaper does: delete, annotate, fail, or auto, which fails "+
-		"a driver that no application owns and deletes the rest (default: fail for Kyuubi's pods, else delete)")
+		"a driver that no application owns and deletes the rest (default: delete, unless a label calls for fail)")
 	set.StringSliceVar(&f.rules, "also-reap", nil,
 		"opt-in rules: missing-secret (needs get on Secrets), orphaned-executor, wedged-executor (needs get on claims)")
 	set.DurationVar(&f.adoptAfter, "adopt-after", 5*time.Second,
