@@ -34,8 +34,8 @@ A format that is named for a project follows its issue template, and jira is for
 'sparkgap explore' wrote, html shows the grid of its plans. A bundle is one file that 'sparkgap verify' judges
 and 'sparkgap run' replays on another machine.
 
-Secrets and home paths are removed from all of them. A secret with no telling name or shape stays, so read
-what you post.
+All of them drop the values of variables, arguments, configuration and files, unless those are known to be harmless.
+A secret that only a log has, with no name beside it, stays. So read what you post.
 
 The exit code is 0 whatever the verdicts are, but 3 if a part of the run is missing or is another run's.`,
 		Example: `  sparkgap report out/crash-after-pod --format markdown

@@ -5,16 +5,53 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
-// JSON redacts one Kubernetes object, or a list of them, and drops its managedFields. The result still decodes into
-// its Go type. Names, labels, owners, states and references to Secrets are kept; messages pass through Text.
+// policy says what may be shown of each kind of value in an object.
+type policy interface {
+	// setting takes the value of an environment variable, a property or a parameter.
+	setting(key, value string) string
+	// secret takes a value that is never shown.
+	secret(value string) string
+	annotation(key, value string) string
+	file(name, content string) string
+	// command takes a program with its arguments, and arguments takes those alone.
+	command(argv []string) []string
+	arguments(args []string) []string
+	// name takes what objects are told apart and tied together by.
+	name(value string) string
+	// text takes any other string.
+	text(value string) string
+}
+
+// JSON removes the credentials that patterns find from one Kubernetes object, or a list of them, and drops its
+// managedFields. The result still decodes into its Go type.
 //
 // A Secret is known by its kind or, since typed clients leave the kind out, by having both a type and data.
-func JSON(object []byte) ([]byte, error) {
+func JSON(object []byte) ([]byte, error) { return rewrite(object, patterns{}) }
+
+func rewrite(object []byte, p policy) ([]byte, error) {
+	fields, err := decode(object)
+	if err != nil {
+		return nil, err
+	}
+
+	walker{p}.object(fields)
+
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(fields); err != nil {
+		return nil, fmt.Errorf("redacting an object: %w", err)
+	}
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+}
+
+func decode(object []byte) (map[string]any, error) {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	decoder.UseNumber()
 
@@ -26,83 +63,125 @@ func JSON(object []byte) ([]byte, error) {
 	if fields == nil || len(trailing) > 0 {
 		return nil, errors.New("redacting an object: the input is not exactly one JSON object")
 	}
-
-	walkObject(fields)
-
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(fields); err != nil {
-		return nil, fmt.Errorf("redacting an object: %w", err)
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+	return fields, nil
 }
 
-func walkObject(fields map[string]any) {
+// walker knows where an object keeps which kind of value, and replaces each with what its policy makes of it.
+type walker struct{ policy }
+
+func (w walker) object(fields map[string]any) {
 	delete(fields, "managedFields")
 	if isSecret(fields) {
-		hideSecret(fields)
-	}
-
-	// A name beside a value is an environment variable, a header or a parameter.
-	name, hasName := fields["name"].(string)
-	value, hasValue := fields["value"].(string)
-	if hasName && hasValue {
-		fields["value"] = setting(name, value)
+		w.secretObject(fields)
 	}
 
 	for name, field := range fields {
-		switch name {
-		case "labels", "matchLabels", "selector", "nodeSelector", "ownerReferences", "image":
-			// Objects are told apart and tied together by these, so they stay.
-		case "annotations", "serviceAnnotations", "ingressAnnotations":
-			eachString(field, annotation)
-		case "sparkConf", "hadoopConf", "envVars":
-			eachString(field, setting)
-		case "data", "stringData":
-			eachString(field, fileContent)
-		case "binaryData": // cannot be searched
-			eachString(field, hideAll)
-		case "args", "command", "arguments", "driverArgs":
-			fields[name] = walkArgs(field)
-		default:
-			fields[name] = walk(name, field)
+		// A name beside a value is an environment variable, a header or a parameter.
+		if key, hasName := fields["name"].(string); hasName && name == "value" {
+			fields[name] = eachString(key, field, w.setting)
+		} else {
+			fields[name] = w.field(name, field)
 		}
 	}
 }
 
-func walk(name string, field any) any {
+// The fields whose keys are the user's own, by what their values are.
+var (
+	labelFields      = strings.Fields(`labels matchLabels selector nodeSelector ownerReferences image`)
+	annotationFields = strings.Fields(`annotations serviceAnnotations ingressAnnotations`)
+	settingFields    = strings.Fields(`env envVars sparkConf hadoopConf javaOptions metricsProperties volumeAttributes
+		conf config configuration options parameters params properties settings`)
+	fileFields = strings.Fields(`data stringData`)
+)
+
+func (w walker) field(name string, field any) any {
+	switch {
+	case slices.Contains(labelFields, name):
+		return eachString(name, field, w.label)
+	case slices.Contains(annotationFields, name):
+		return eachString(name, field, w.annotation)
+	case slices.Contains(settingFields, name) && !isListOfObjects(field): // Each of those has its own name and value.
+		return eachString(name, field, w.setting)
+	case slices.Contains(fileFields, name):
+		return eachString(name, field, w.file)
+	case name == "binaryData": // It cannot be searched.
+		return eachString(name, field, w.secretEntry)
+	case name == "command":
+		return w.words(field, w.command)
+	case name == "args", name == "arguments", name == "driverArgs":
+		return w.words(field, w.arguments)
+	}
+	return w.value(name, field)
+}
+
+func (w walker) label(key, value string) string {
+	w.name(key)
+	return w.name(value)
+}
+
+// leaf redacts one string of an object, given the keys that lead to it with dots between them.
+func (w walker) leaf(path, value string) string {
+	name, rest, isNested := strings.Cut(path, ".")
+	hasOwnKeys := slices.Contains(slices.Concat(labelFields, annotationFields, settingFields, fileFields), name)
+
+	switch {
+	case !isNested:
+		return w.field(name, value).(string)
+	case hasOwnKeys, name == "binaryData":
+		entry := map[string]any{rest: value}
+		w.field(name, entry)
+		return entry[rest].(string)
+	}
+	return w.leaf(rest, value)
+}
+
+func isListOfObjects(field any) bool {
+	items, _ := field.([]any)
+	return slices.ContainsFunc(items, func(item any) bool {
+		_, isObject := item.(map[string]any)
+		return isObject
+	})
+}
+
+// namingFields hold names and states, in an object of any kind.
+var namingFields = strings.Fields(`apiVersion kind name generateName namespace uid nodeName podName serviceAccount
+	serviceAccountName secretName claimName mountPath phase reason state type`)
+
+func (w walker) value(name string, field any) any {
 	switch field := field.(type) {
 	case map[string]any:
-		walkObject(field)
+		w.object(field)
 	case []any:
 		for i, item := range field {
-			field[i] = walk(name, item)
+			field[i] = w.value(name, item)
 		}
 	case string:
-		if holdsCredential(name) {
-			return mask(field)
+		switch {
+		case holdsCredential(name):
+			return w.secret(field)
+		case slices.Contains(namingFields, name) && !strings.ContainsAny(field, " \n=:"):
+			return w.name(Text(field))
 		}
-		return Text(field)
+		return w.text(field)
 	}
 	return field
 }
 
-func walkArgs(field any) any {
+// words walks a command line. One that is not a list of strings has no flags to go by.
+func (w walker) words(field any, redact func([]string) []string) any {
 	items, isList := field.([]any)
-	if !isList {
-		return walk("", field)
+
+	var args []string
+	for _, item := range items {
+		if arg, isText := item.(string); isText {
+			args = append(args, arg)
+		}
 	}
 
-	args := make([]string, len(items))
-	for i, item := range items {
-		arg, isText := item.(string)
-		if !isText {
-			return walk("", field)
-		}
-		args[i] = arg
+	if !isList || len(args) == 0 || len(args) < len(items) {
+		return eachString("", field, w.setting)
 	}
-	return Args(args)
+	return redact(args)
 }
 
 func isSecret(fields map[string]any) bool {
@@ -112,9 +191,9 @@ func isSecret(fields map[string]any) bool {
 	return fields["stringData"] != nil || (fields["type"] != nil && fields["data"] != nil)
 }
 
-func hideSecret(fields map[string]any) {
-	eachString(fields["data"], hideAll)
-	eachString(fields["stringData"], hideAll)
+func (w walker) secretObject(fields map[string]any) {
+	eachString("data", fields["data"], w.secretEntry)
+	eachString("stringData", fields["stringData"], w.secretEntry)
 
 	metadata, _ := fields["metadata"].(map[string]any)
 	if annotations, _ := metadata["annotations"].(map[string]any); annotations[lastApplied] != nil {
@@ -122,40 +201,21 @@ func hideSecret(fields map[string]any) {
 	}
 }
 
-func eachString(field any, redact func(key, value string) string) {
-	entries, ok := field.(map[string]any)
-	if !ok {
-		walk("", field)
-		return
-	}
+func (w walker) secretEntry(_, value string) string { return w.secret(value) }
 
-	for key, entry := range entries {
-		if value, ok := entry.(string); ok {
-			entries[key] = redact(key, value)
-		} else {
-			entries[key] = walk(key, entry)
+// eachString replaces every string within a field, however deep, and gives redact the key that is nearest to it.
+func eachString(key string, field any, redact func(key, value string) string) any {
+	switch field := field.(type) {
+	case map[string]any:
+		for key, entry := range field {
+			field[key] = eachString(key, entry, redact)
 		}
-	}
-}
-
-func hideAll(_, value string) string { return mask(value) }
-
-func fileContent(name, content string) string {
-	if sensitive(name) {
-		return mask(content)
-	}
-	return Text(content)
-}
-
-// annotation redacts a value that is a JSON object as one, where that cannot let a secret through.
-func annotation(key, value string) string {
-	isObject := strings.HasPrefix(value, "{")
-	isSafeAsObject := key == lastApplied || !sensitive(key) && !sensitive(value)
-
-	if isObject && isSafeAsObject {
-		if object, err := JSON([]byte(value)); err == nil {
-			return string(object)
+	case []any:
+		for i, item := range field {
+			field[i] = eachString(key, item, redact)
 		}
+	case string:
+		return redact(key, field)
 	}
-	return setting(key, value)
+	return field
 }

@@ -1,8 +1,13 @@
-// Package redact removes credentials and home paths from what may be posted in public.
+// Package redact removes secrets from what leaves the machine.
 //
-// It removes bearer tokens, JWTs, private keys, passwords in URLs, the values of Secrets, user names in home paths,
-// and the values of settings that Spark's default spark.redaction.regex matches. A secret with no such name or shape
-// cannot be told from other text, and stays. Redacting twice gives the same result as redacting once.
+// A Redactor keeps only what is known to be safe: it drops the values of environment variables, arguments,
+// configuration and files unless their key is known to be harmless, and removes each dropped value wherever else it
+// appears. Whatever may be posted goes through one.
+//
+// The functions Text, Args and JSON are patterns alone. They remove bearer tokens, JWTs, private keys, passwords in
+// URLs, the values of Secrets, user names in home paths, and the values of settings that Spark's default
+// spark.redaction.regex matches. They are a Redactor's second net, and all that is done to what stays on the machine,
+// such as a history, whose other values a judge may need.
 package redact
 
 import (
@@ -35,6 +40,11 @@ var shapes = []shape{
 	{"authorization", regexp.MustCompile(`(?i)(authorization["']?[:=] *["'\[]*(?:basic|bearer|negotiate|token) +)[\w.~+/=-]+`), keepLead},
 	{"eyj", regexp.MustCompile(`eyJ[\w-]{4,}\.[\w-]{2,}\.[\w-]*`), Mask},
 	{"@", regexp.MustCompile(`(:\\?/\\?/[^\s/:@"']*:)[^\s/"]+@`), keepLead + "@"},
+
+	// Credentials in URLs that break the rules: a password with a slash, which no port comes before, and Oracle's.
+	{"@", regexp.MustCompile(`(://[^\s/:@"']*:)(?:\d*[^\s\d/"@][^\s/"@]*)?/[^\s"@]*@`), keepLead + "@"},
+	{"s3", regexp.MustCompile(`(\bs3[an]?\\?://)[^\s/:@"']+:[^\s"@]+@`), keepLead + "@"},
+	{"oracle", regexp.MustCompile(`(?i)(jdbc\\?:oracle\\?:\w+\\?:[^\s/@]+/)[^\s@]+@`), keepLead + "@"},
 
 	// Users' names in home paths.
 	{"/home/", regexp.MustCompile(`(/home/)[\pL\pN_][\pL\pN_.@-]*`), keepLead},

@@ -51,7 +51,11 @@ func holdsCredential(field string) bool {
 	return endsField("secretkey") || slices.ContainsFunc(sensitiveWords, endsField)
 }
 
-var credentialName = regexp.MustCompile(anyOf(credentialWords) + `s?$`)
+// suspectKey matches what else people call a credential. Too many harmless keys have these words for patterns to
+// remove their values, but a Redactor, which would keep a short number under any other key, does not keep it here.
+var suspectKey = regexp.MustCompile(`(?i)pass(?:wd|phrase|code)|credential|(?:pass|pwd|(?:\b|_)(?:key|pin|sas|sig|p))$`)
 
-// LooksLikeName reports whether a value, such as my-secret, is more likely to name a credential than to be one.
-func LooksLikeName(value string) bool { return credentialName.MatchString(value) }
+var credentialName = regexp.MustCompile(`^[a-z.-]*` + anyOf(credentialWords) + `s?$`)
+
+// looksLikeName reports whether a value, such as my-secret, is more likely to name a credential than to be one.
+func looksLikeName(value string) bool { return credentialName.MatchString(value) }

@@ -29,14 +29,14 @@ func awkwardRun(t *testing.T) *rundir.Run {
 	run.Scenario.Source = regexp.MustCompile(`(?m)^(?:summary|notes|upstream):.*\n(?: .*\n)*`).ReplaceAll(run.Scenario.Source, nil)
 	quoted := strings.ReplaceAll(asJSON(awkward), "\uffff", "")
 	editScenario(t, run, "\nactors:\n", "\nsummary: "+quoted+"\nnotes: "+quoted+"\nupstream: ['javascript:alert(1)', "+quoted+"]\nactors:\n",
-		"--enable,", quoted+", --enable,")
+		"args: [--conf,", "args: [--name, "+quoted+", --conf,")
 
 	addEntries(t, run, warning(awkward), object("Pod", awkward, `"status": {"phase": "Failed"}`))
 	writeFile(t, run, "submitter.log", awkward)
 	writeFile(t, run, "<img src=x>`{noformat}.log", "log")
 
 	r := &run.Result
-	r.Scenario, r.Command, r.Environment.Kubernetes = awkward, []string{"sparkgap", awkward}, awkward
+	r.Scenario, r.Command, r.Environment.Kubernetes = awkward, []string{"sparkgap", "run", "a.yaml", "--arm", awkward}, awkward
 	r.Environment.Parts = []rundir.Part{{Name: "operator " + awkward, Version: awkward}, {Name: awkward, StandIn: true}}
 	r.Arms[2].Reason, r.Arms[2].Notes, r.Arms[2].Violations[0].Message = awkward, []string{awkward}, awkward
 	return run

@@ -5,6 +5,7 @@ package report_test
 import (
 	"compress/gzip"
 	"encoding/base64"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
+	"github.com/sparkgap/sparkgap/internal/redact/redacttest"
 	"github.com/sparkgap/sparkgap/internal/report"
 	"github.com/sparkgap/sparkgap/internal/report/bundle"
 	"github.com/sparkgap/sparkgap/verify/history"
@@ -74,10 +76,10 @@ steps:
 	run.Result.Arms[1].Violations[0].Message += " with password=leak45"
 }
 
-func TestNoOutputHoldsAPlantedSecret(t *testing.T) {
-	g, run := NewWithT(t), failedRun(t)
-	plantSecrets(t, run)
-	all := outputs(t, run)
+// outputsAndBundle adds the unzipped bundle to the outputs of a run.
+func outputsAndBundle(t *testing.T, run *rundir.Run) map[string]string {
+	t.Helper()
+	g, all := NewWithT(t), outputs(t, run)
 
 	file := filepath.Join(t.TempDir(), "run.tar.gz")
 	g.Expect(bundle.Write(file, run)).To(Succeed())
@@ -89,7 +91,67 @@ func TestNoOutputHoldsAPlantedSecret(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	archive, err := io.ReadAll(unzipped)
 	g.Expect(err).NotTo(HaveOccurred())
+
 	all["bundle"] = string(archive)
+	return all
+}
+
+// plantAtRandom puts a job's secrets into the scenario, the command, the history, the logs and the result.
+func plantAtRandom(t *testing.T, run *rundir.Run, planter *redacttest.Planter) {
+	editScenario(t, run, "\nactors:\n", planter.Plant(`
+actors:
+  planted:
+    command: [./operator, --$name, $value, "--$name=$value", --conf, spark.$name=$value, $value]
+    setup: [sh, -c, "login $value"]
+    env: {$NAME: $value}
+    files: {$name: $value, spark-defaults.conf: "spark.$name $value"}
+`), "\nsteps:\n", fmt.Sprintf("\nsteps:\n  - apply: %s\n  - apply: %s\n", planter.Application(), planter.ConfigMap())+
+		planter.Plant("  - patch: {kind: SparkApplication, merge: {spec: {sparkConf: {spark.$name: $value}}}}\n"))
+
+	setting := planter.Plant("kyuubi.$name=$value")
+	run.Result.Command = []string{
+		"sparkgap", "run", "race.yaml", planter.Plant("--operator-arg=--$name=$value"), "--kyuubi-conf=" + setting,
+	}
+	run.Result.Environment.Parts = append(run.Result.Environment.Parts,
+		rundir.Part{Name: "server", Note: "unmodified, with " + setting})
+
+	changed := history.FieldChange{Path: planter.Plant("spec.sparkConf.spark.$name"), To: planter.Plant("$value")}
+	command := strings.Fields(planter.Plant("spark-submit --conf spark.$name=$value a.jar $value"))
+	addEntries(t, run,
+		history.Entry{Process: &history.Process{Actor: "planted", State: history.Started, Command: command}},
+		history.Entry{Request: &history.Request{
+			Actor: "planted", Verb: "patch", Resource: "pods", Code: 200,
+			Change: &history.Change{Fields: []history.FieldChange{changed}},
+		}},
+		history.Entry{Step: &history.Step{Number: 3, Text: "patch SparkApplication *"}},
+		history.Entry{Object: &history.Object{APIVersion: "v1", Kind: "Pod", Name: "planted-driver", UID: "a", Body: planter.Pod()}},
+		history.Entry{Object: &history.Object{APIVersion: "v1", Kind: "ConfigMap", Name: "planted", UID: "b", Body: planter.ConfigMap()}},
+		history.Entry{Owner: &history.Owner{Actor: "planted", Job: "j", State: "ERROR", Message: planter.Log()}},
+		warning(planter.Log()),
+	)
+
+	writeFile(t, run, "submitter.log", planter.Log())
+	run.Result.Arms[1].Violations[0].Message += "\n" + planter.Log()
+}
+
+func TestNoOutputHoldsARandomValueUnderARandomName(t *testing.T) {
+	for seed := range uint64(3) {
+		run, planter := failedRun(t), redacttest.New(seed)
+		plantAtRandom(t, run, planter)
+
+		all := outputsAndBundle(t, run)
+
+		for name, output := range all {
+			NewWithT(t).Expect(planter.Leaks(output)).To(BeEmpty(), "seed %d, %s", seed, name)
+		}
+		NewWithT(t).Expect(all["html"]).To(And(ContainSubstring("planted-driver"), ContainSubstring("with no name: REDACTED")))
+	}
+}
+
+func TestNoOutputHoldsAPlantedSecret(t *testing.T) {
+	g, run := NewWithT(t), failedRun(t)
+	plantSecrets(t, run)
+	all := outputsAndBundle(t, run)
 
 	var grid strings.Builder
 	g.Expect(report.Grid(&grid, []byte(`{"formatVersion": 1, "plans": [{"name": "token=leak50", "reason": "in /home/leak51/x",

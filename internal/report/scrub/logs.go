@@ -63,7 +63,7 @@ func (r *Run) readLog(path string, limit int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text = r.known.text(plain.Text(colours.ReplaceAllString(text, "")))
+	text = r.redactor.Text(plain.Text(colours.ReplaceAllString(text, "")))
 
 	if cut {
 		text = text[min(lookBack, len(text)):]

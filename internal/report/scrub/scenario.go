@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"io/fs"
-	"maps"
 	"regexp"
 	"slices"
+	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -14,24 +15,38 @@ import (
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/scenarios"
-	"github.com/sparkgap/sparkgap/verify"
 )
 
 var (
-	// placeholder matches a value that a replay needs, and that can hold no secret whatever its name.
 	placeholder = regexp.MustCompile(`^\{\{(?:[a-z]+\}\}|scratch\}\}/[\w./-]+)$`)
 	celString   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
 )
 
-// scenario redacts a scenario file value by value, so that it stays one. A file with no secrets is returned as it
-// is, and so is one from the catalogue, which is public.
-func (s *secrets) scenario(parsed *scenario.Scenario) ([]byte, error) {
-	shipped, err := fs.ReadFile(scenarios.Catalog(), parsed.Name+".yaml")
-	if err == nil && bytes.Equal(shipped, parsed.Source) {
-		return parsed.Source, nil
+// shippedValues are the values in the scenarios that sparkgap comes with. They are public, whatever their keys.
+var shippedValues = sync.OnceValue(func() []string {
+	var shipped redact.Redactor
+	for _, name := range scenario.Names() {
+		// To load a scenario would compile its conditions, for nothing. One that cannot be read allows nothing.
+		if source, err := fs.ReadFile(scenarios.Catalog(), name+".yaml"); err == nil {
+			_, _ = newEditor(&shipped, &scenario.Scenario{Source: source})
+		}
 	}
+	return shipped.Dropped()
+})
 
-	document, err := scenario.Document(parsed.Source)
+// editor redacts a scenario file value by value, so that it stays one. It changes the scalars of the YAML document in
+// place, which keeps its order, its comments and its anchors.
+type editor struct {
+	redactor *redact.Redactor
+	original *scenario.Scenario
+	document *yaml.Node
+	parts    []part
+	changed  bool
+}
+
+// newEditor lets the redactor learn a scenario.
+func newEditor(r *redact.Redactor, s *scenario.Scenario) (*editor, error) {
+	document, err := scenario.Document(s.Source)
 	if err != nil {
 		return nil, err
 	}
@@ -40,25 +55,39 @@ func (s *secrets) scenario(parsed *scenario.Scenario) ([]byte, error) {
 		return nil, err
 	}
 
-	e := &editor{known: s}
-	for _, part := range structuredParts(root) {
+	e := &editor{redactor: r, original: s, document: document, parts: structuredParts(root)}
+	for _, p := range e.parts {
+		object, err := p.asObject()
+		if err != nil {
+			return nil, err
+		}
+		r.Learn(object)
+	}
+	return e, nil
+}
+
+// redact returns the file without its secrets. One that has none is returned as it is, and so is one from the
+// catalogue, which is public.
+func (e *editor) redact() ([]byte, error) {
+	shipped, err := fs.ReadFile(scenarios.Catalog(), e.original.Name+".yaml")
+	if err == nil && bytes.Equal(shipped, e.original.Source) {
+		return shipped, nil
+	}
+
+	for _, part := range e.parts {
 		if err := e.redactPart(part); err != nil {
 			return nil, err
 		}
 	}
-
-	// What that has taught is now hidden everywhere else, unless it is within a name that the scenario needs.
-	actors, faults := slices.Collect(maps.Keys(parsed.Actors)), slices.Collect(maps.Keys(parsed.Faults))
-	e.known = s.distinct(slices.Concat([]string{parsed.Name}, verify.Invariants(), actors, faults))
-	e.redactText(document)
+	e.redactText(e.document)
 	if !e.changed {
-		return parsed.Source, nil
+		return e.original.Source, nil
 	}
 
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(document); err != nil {
+	if err := encoder.Encode(e.document); err != nil {
 		return nil, err
 	}
 	return out.Bytes(), nil
@@ -75,8 +104,8 @@ func structuredParts(root *yaml.Node) []part {
 	for _, actor := range yamltree.Pairs(yamltree.Field(root, "actors")) {
 		parts = append(parts,
 			part{yamltree.Field(actor, "args"), "args"},
-			part{yamltree.Field(actor, "command"), "args"},
-			part{yamltree.Field(actor, "setup"), "args"},
+			part{yamltree.Field(actor, "command"), "command"},
+			part{yamltree.Field(actor, "setup"), "command"},
 			part{yamltree.Field(actor, "env"), "envVars"},
 			part{yamltree.Field(actor, "files"), "data"},
 		)
@@ -107,23 +136,21 @@ func structuredParts(root *yaml.Node) []part {
 	return slices.DeleteFunc(parts, func(p part) bool { return p.node == nil })
 }
 
-// editor changes the scalars of a YAML document in place, which keeps its order, its comments and its anchors.
-type editor struct {
-	known   *secrets
-	changed bool
+func (p part) asObject() ([]byte, error) {
+	value, err := yamltree.JSON(p.node, scalarsAsText)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(map[string]json.RawMessage{p.field: value})
 }
 
 func (e *editor) redactPart(p part) error {
-	value, err := yamltree.JSON(p.node, scalarsAsText)
-	if err != nil {
-		return err
-	}
-	object, err := json.Marshal(map[string]json.RawMessage{p.field: value})
+	object, err := p.asObject()
 	if err != nil {
 		return err
 	}
 
-	object, err = redact.JSON(object)
+	object, err = e.redactor.Object(object)
 	if err != nil {
 		return err
 	}
@@ -154,13 +181,12 @@ func (e *editor) assign(node *yaml.Node, redacted any) {
 			e.assign(node.Content[i], item)
 		}
 	case string:
-		e.known.learn(node.Value, redacted)
 		e.set(node, redacted)
 	}
 }
 
 func (e *editor) set(node *yaml.Node, value string) {
-	if piece, ok := removed(node.Value, value); ok && placeholder.MatchString(piece) {
+	if onlyPlaceholderIsMasked(node.Value, value) {
 		return
 	}
 
@@ -170,11 +196,19 @@ func (e *editor) set(node *yaml.Node, value string) {
 	}
 }
 
+// onlyPlaceholderIsMasked reports whether a pattern took a placeholder, which a replay needs, for a secret.
+func onlyPlaceholderIsMasked(before, after string) bool {
+	lead, trail, isMasked := strings.Cut(after, redact.Mask)
+	removed, hasLead := strings.CutPrefix(before, lead)
+	removed, hasTrail := strings.CutSuffix(removed, trail)
+	return isMasked && hasLead && hasTrail && placeholder.MatchString(strings.TrimSpace(removed))
+}
+
 // redactText redacts every scalar and comment of the document as it is written, which is with its aliases.
 func (e *editor) redactText(node *yaml.Node) {
 	e.redactComments(node)
 	if node.Kind == yaml.ScalarNode {
-		e.set(node, e.known.text(node.Value))
+		e.set(node, e.redactor.Text(node.Value))
 	}
 	if node.Tag == "!!merge" {
 		node.Tag = "" // The encoder would write it out.
@@ -193,7 +227,7 @@ func (e *editor) redactText(node *yaml.Node) {
 
 func (e *editor) redactComments(node *yaml.Node) {
 	for _, comment := range []*string{&node.HeadComment, &node.LineComment, &node.FootComment} {
-		if redacted := e.known.text(*comment); redacted != *comment {
+		if redacted := e.redactor.Text(*comment); redacted != *comment {
 			*comment = redacted
 			e.changed = true
 		}
@@ -204,6 +238,6 @@ func (e *editor) redactComments(node *yaml.Node) {
 func (e *editor) redactCEL(expression string) string {
 	return celString.ReplaceAllStringFunc(expression, func(literal string) string {
 		quote, text := literal[:1], literal[1:len(literal)-1]
-		return quote + e.known.text(text) + quote
+		return quote + e.redactor.Text(text) + quote
 	})
 }

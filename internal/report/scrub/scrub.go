@@ -1,34 +1,54 @@
 // Package scrub reads a run directory with its secrets removed, for reports and bundles. It applies package redact to
 // each file by its structure, so that what comes out is still a scenario, a result and histories.
 //
-// It also remembers the values that it hid in the scenario and in command lines, and hides them wherever they recur,
-// as when a program prints its password with no name beside it.
+// One Redactor learns the whole run first, so that a value which is dropped in one file is removed from all.
 package scrub
 
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/redact"
+	"github.com/sparkgap/sparkgap/internal/systems"
+	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
+
+// maxLearnt bounds the histories that are read ahead, in bytes. A report refuses a run that has more to show.
+const maxLearnt = 256 << 20
 
 // Run is a run directory as it may be shown in public.
 type Run struct {
 	run      *rundir.Run
 	scenario *scenario.Scenario
-	known    secrets
+	redactor *redact.Redactor
+	// learnt holds the histories that have been read ahead, until they are asked for.
+	learnt map[trial]*history.History
 }
 
-// New reads the run's scenario for secrets. It changes neither the run nor its files.
-func New(run *rundir.Run) (*Run, error) {
-	r := &Run{run: run}
-	r.known.learnArgs(run.Result.Command)
+// trial is run n of an arm.
+type trial struct {
+	arm string
+	n   int
+}
 
-	source, err := r.known.scenario(run.Scenario)
+// New reads the run's scenario and the history that is shown of each arm. It changes neither the run nor its files.
+func New(run *rundir.Run) (*Run, error) {
+	r := &Run{run: run, redactor: newRedactor(), learnt: map[trial]*history.History{}}
+	r.redactor.Allow(namesIn(run.Scenario)...)
+	r.redactor.LearnCommand(run.Result.Command)
+
+	editor, err := newEditor(r.redactor, run.Scenario)
+	if err != nil {
+		return nil, fmt.Errorf("removing the scenario's secrets: %w", err)
+	}
+	r.learnShown()
+
+	source, err := editor.redact()
 	if err != nil {
 		return nil, fmt.Errorf("removing the scenario's secrets: %w", err)
 	}
@@ -39,13 +59,78 @@ func New(run *rundir.Run) (*Run, error) {
 	return r, nil
 }
 
+// newRedactor returns one that knows what is harmless in sparkgap's own builtins and scenarios.
+func newRedactor() *redact.Redactor {
+	r := &redact.Redactor{}
+	r.Allow(shippedValues()...)
+
+	for _, s := range systems.Table {
+		for _, builtin := range s.Builtins {
+			r.Allow(builtin.Name)
+			r.Allow(builtin.HarmlessOptions...)
+		}
+	}
+	return r
+}
+
+// namesIn returns the names that a scenario needs in order to stay one.
+func namesIn(s *scenario.Scenario) []string {
+	actors, faults := slices.Collect(maps.Keys(s.Actors)), slices.Collect(maps.Keys(s.Faults))
+	return slices.Concat([]string{s.Name}, s.ArmNames(), actors, faults, verify.Invariants())
+}
+
+// learnShown passes over a history that cannot be read. History says why, to a caller that needs it.
+func (r *Run) learnShown() {
+	size := int64(0)
+	for _, arm := range r.run.Result.Arms {
+		shown := trial{arm.Name, max(1, arm.Shown)}
+		size += r.run.HistorySize(shown.arm, shown.n)
+		if size > maxLearnt {
+			return
+		}
+
+		if h, err := r.learn(shown); err == nil {
+			r.learnt[shown] = h
+		}
+	}
+}
+
+func (r *Run) learn(t trial) (*history.History, error) {
+	if h, isRead := r.learnt[t]; isRead {
+		delete(r.learnt, t)
+		return h, nil
+	}
+
+	h, err := r.run.History(t.arm, t.n)
+	if err != nil {
+		return nil, err
+	}
+
+	r.redactor.Allow(h.Namespace)
+	for _, e := range h.Entries {
+		if e.Process != nil {
+			r.redactor.LearnCommand(e.Process.Command)
+		}
+		if e.Object != nil {
+			r.redactor.Learn(e.Object.Body)
+		}
+		if e.Request != nil && e.Request.Change != nil {
+			for _, field := range e.Request.Change.Fields {
+				r.redactor.LearnField(field.Path, field.From)
+				r.redactor.LearnField(field.Path, field.To)
+			}
+		}
+	}
+	return h, nil
+}
+
 // Scenario returns the scenario file, with all its arms and its own SLO. Its Source is redacted too.
 func (r *Run) Scenario() *scenario.Scenario { return r.scenario }
 
 // Result returns result.json.
 func (r *Run) Result() rundir.Result {
 	result := r.run.Result
-	result.Command = r.known.args(result.Command)
+	result.Command = r.redactor.Command(result.Command)
 
 	env := &result.Environment
 	env.Parts = slices.Clone(env.Parts)
@@ -72,35 +157,24 @@ func (r *Run) Result() rundir.Result {
 
 func (r *Run) redactAll(fields ...*string) {
 	for _, field := range fields {
-		*field = r.known.text(*field)
+		*field = r.redactor.Text(*field)
 	}
 }
 
 // History reads run n of an arm.
 func (r *Run) History(arm string, n int) (*history.History, error) {
-	h, err := r.run.History(arm, n)
+	h, err := r.learn(trial{arm, n})
 	if err != nil {
 		return nil, err
 	}
 
-	var names []string
 	for _, e := range h.Entries {
-		if e.Process != nil {
-			r.known.learnArgs(e.Process.Command)
-		}
-		if e.Object != nil {
-			names = append(names, e.Object.Name)
-		}
-	}
-
-	inObjects := r.known.distinct(names)
-	for _, e := range h.Entries {
-		r.redactEntry(e, inObjects)
+		r.redactEntry(e)
 	}
 	return h, nil
 }
 
-func (r *Run) redactEntry(e history.Entry, inObjects *secrets) {
+func (r *Run) redactEntry(e history.Entry) {
 	if e.Request != nil {
 		r.redactRequest(e.Request)
 	}
@@ -112,7 +186,7 @@ func (r *Run) redactEntry(e history.Entry, inObjects *secrets) {
 	}
 
 	if e.Process != nil {
-		e.Process.Command = r.known.args(e.Process.Command)
+		e.Process.Command = r.redactor.Command(e.Process.Command)
 		r.redactAll(&e.Process.Exit)
 	}
 	if e.Owner != nil {
@@ -126,7 +200,7 @@ func (r *Run) redactEntry(e history.Entry, inObjects *secrets) {
 	}
 
 	if e.Object != nil {
-		body, err := inObjects.object(e.Object.Body)
+		body, err := r.redactor.Object(e.Object.Body)
 		if err != nil {
 			body = json.RawMessage(`"` + redact.Mask + `"`) // It stays unreadable, for the judge to report.
 		}
@@ -142,6 +216,10 @@ func (r *Run) redactRequest(request *history.Request) {
 
 	for i := range request.Change.Fields {
 		field := &request.Change.Fields[i]
-		r.redactAll(&field.From, &field.To)
+		for _, value := range []*string{&field.From, &field.To} {
+			if *value != history.Elided {
+				*value = r.redactor.Field(field.Path, *value)
+			}
+		}
 	}
 }
