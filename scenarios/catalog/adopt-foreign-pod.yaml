@@ -1,5 +1,6 @@
 formatVersion: 2
 name: adopt-foreign-pod
+title: A replaced application must not take over the old one's driver
 summary: >-
   An application is replaced by one of the same name while the old driver lives on; the adopter does not take that pod
   for the new one's.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: adopt-half-submitted
+title: Adopting a driver that lacks its ConfigMap leaves it SUBMITTED for ever
 summary: >-
   The Kubeflow operator dies between the driver pod and its ConfigMap; PR 2932's rule adopts that pod, and the
   application stays SUBMITTED for ever.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: apache-crash-after-pod
+title: The operator completes a submission that its crash cut short
 summary: >-
   The Apache operator dies between the driver pod and its ConfigMap; it completes the submission after a restart, so
   the reaper must leave that driver alone.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: apache-lost-reply
+title: A lost reply gives SchedulingFailure while the driver runs
 summary: >-
   The reply to the Apache operator's last create is lost, and 0.8.0 says SchedulingFailure while the driver runs.
 notes: >-

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: apache-old-driver-lingers
+title: A retry fails because the last attempt's driver is taken for its own
 summary: >-
   A finalizer holds the first attempt's driver past its forced deletion, and the Apache operator takes that old pod for
   the new attempt's and fails a healthy retry.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: chaos-mesh-driver-kill
+title: The operator reports a driver that Chaos Mesh killed
 summary: >-
   Chaos Mesh kills a running driver, and the Apache operator reports the failure.
 notes: >-

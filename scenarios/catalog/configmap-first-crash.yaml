@@ -1,5 +1,6 @@
 formatVersion: 2
 name: configmap-first-crash
+title: With the ConfigMap written first, a crash leaks it without an owner
 summary: >-
   With the proposed order, ConfigMap before pod, a crash between the two wedges nothing and leaks a ConfigMap that has
   no owner.

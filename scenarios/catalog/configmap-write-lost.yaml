@@ -1,5 +1,6 @@
 formatVersion: 2
 name: configmap-write-lost
+title: spark-submit waits for ever if the driver's ConfigMap is lost
 summary: >-
   The write of the driver's ConfigMap seems to succeed and nothing is stored, so spark-submit waits for a pod that can
   never start.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: configmap-write-rejected
+title: spark-submit cleans up when the driver's ConfigMap is refused
 summary: >-
   The API server refuses the driver's ConfigMap, and spark-submit deletes its pod: an error, unlike a crash, wedges
   nothing.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: crash-after-pod
+title: Driver stays in ContainerCreating if spark-submit dies after the pod
 summary: >-
   spark-submit dies after it creates the driver pod and before the ConfigMap that the pod mounts, so the pod stays in
   ContainerCreating for ever.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: crash-after-service
+title: Driver and Service stay if spark-submit dies before the ConfigMap
 summary: >-
   spark-submit dies after it creates the driver's Service and before its ConfigMap, so the pod is wedged and the
   Service stays with it.

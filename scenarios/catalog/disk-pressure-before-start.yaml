@@ -1,5 +1,6 @@
 formatVersion: 2
 name: disk-pressure-before-start
+title: Application stays DriverRequested if the kubelet rejects its driver
 summary: >-
   A node under disk pressure rejects the driver, so the pod is Evicted with no container statuses and the Apache
   operator says DriverRequested for ever.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: drain-during-submit
+title: A drain evicts the driver in the middle of its submission
 summary: >-
   A drain evicts the driver in mid-submission, in spite of a disruption budget; the ConfigMap that spark-submit then
   writes has no owner left, and is collected.

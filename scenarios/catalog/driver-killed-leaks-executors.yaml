@@ -1,5 +1,6 @@
 formatVersion: 2
 name: driver-killed-leaks-executors
+title: A killed driver leaves an executor pod Pending
 summary: >-
   A driver is killed after it creates an executor pod and before the claim or the ConfigMap that the pod mounts.
   The executor stays Pending for as long as the failed driver's pod is kept.

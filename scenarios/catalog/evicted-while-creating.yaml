@@ -1,5 +1,6 @@
 formatVersion: 2
 name: evicted-while-creating
+title: The operator reports a driver that is evicted before it starts
 summary: >-
   A driver that the kubelet had admitted is evicted under disk pressure with its container statuses filled in, and the
   Apache operator reads that rightly.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: executor-claim-lost
+title: Job hangs if the reply to an executor pod's create is lost
 summary: >-
   The driver loses the reply to its executor pod's create, so it never creates the on-demand claim that the pod mounts.
   The executor is Pending for ever, and the job hangs.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: executor-configmap-lost-reply
+title: Job fails if the reply to its executors' ConfigMap create is lost
 summary: >-
   The driver loses the reply to the create of its executors' ConfigMap, and fails the job at its start.
 notes: >-

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: kyuubi-api-outage
+title: Batch is FINISHED while its driver runs, after a restart in an outage
 summary: >-
   The Kyuubi server restarts while the API server answers its list of pods with 503; it reports the batch as FINISHED
   while the driver runs.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: kyuubi-crash
+title: Batch stays RUNNING for ever if the server dies during spark-submit
 summary: >-
   The Kyuubi server dies with its spark-submit between the driver pod and its ConfigMap; restarted, it reports the
   batch as RUNNING for ever.

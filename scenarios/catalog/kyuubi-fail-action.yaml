@@ -1,5 +1,6 @@
 formatVersion: 2
 name: kyuubi-fail-action
+title: Batch is FINISHED if its driver is deleted while the server is down
 summary: >-
   Deleting a wedged driver while the Kyuubi server is down makes its batch end as FINISHED; failing the pod in place
   gives the true ERROR.

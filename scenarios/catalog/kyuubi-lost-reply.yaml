@@ -1,5 +1,6 @@
 formatVersion: 2
 name: kyuubi-lost-reply
+title: A lost reply to the driver's create leaves a pod that never starts
 summary: >-
   The reply to spark-submit's create of the driver pod is lost; with no crash at all, Kyuubi reports ERROR and leaves
   the pod wedged.

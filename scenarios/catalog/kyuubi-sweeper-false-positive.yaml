@@ -1,5 +1,6 @@
 formatVersion: 2
 name: kyuubi-sweeper-false-positive
+title: The FailedMount sweeper deletes a driver that has recovered
 summary: >-
   A driver gets its ConfigMap late and then pulls its image slowly; PR 7425's sweeper deletes it for the old
   FailedMount event, and the reaper does not.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: kyuubi-sweeper-kills-running
+title: The FailedMount sweeper deletes a running driver
 summary: >-
   A driver gets its ConfigMap late and starts while PR 7425's sweeper waits for its list of events; the sweeper then
   deletes the running driver.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: leader-failover
+title: Application is FAILED while its driver runs, after a leader failover
 summary: >-
   The leading Kubeflow operator dies before its status write, and the standby that takes over submits again and marks
   the application FAILED while the driver runs.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: lost-status-write-retry
+title: A lost status write makes the operator run the job twice
 summary: >-
   After the same lost status write, submission retries make the Kubeflow operator delete the live driver and run the
   job a second time.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: lost-status-write
+title: Application is FAILED while its driver runs, after an operator crash
 summary: >-
   The Kubeflow operator dies between spark-submit and its status write; restarted, it submits again and marks the
   application FAILED while the driver runs.

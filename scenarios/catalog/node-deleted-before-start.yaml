@@ -1,5 +1,6 @@
 formatVersion: 2
 name: node-deleted-before-start
+title: Application stays DriverRequested if its driver's node is deleted
 summary: >-
   The driver's node is deleted before its kubelet has seen the pod, so the pod fails with no container statuses and
   the Apache operator says DriverRequested for ever.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: node-lost-while-running
+title: Driver stays Terminating after its node dies
 summary: >-
   The driver's node dies, so the evicted pod stays Terminating until somebody declares the node out of service.
 notes: >-

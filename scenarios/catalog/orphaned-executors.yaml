@@ -1,5 +1,6 @@
 formatVersion: 2
 name: orphaned-executors
+title: Executors with a second owner outlive their driver
 summary: >-
   Executors that have a second owner outlive their deleted driver.
 notes: >-

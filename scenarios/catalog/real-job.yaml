@@ -1,5 +1,6 @@
 formatVersion: 2
 name: real-job
+title: A job gives the right answer although an executor is killed
 summary: >-
   A real driver and two real executors run a job with a shuffle to the right answer, even when one executor is killed
   in the second stage.

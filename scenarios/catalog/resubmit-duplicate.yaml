@@ -1,5 +1,6 @@
 formatVersion: 2
 name: resubmit-duplicate
+title: A restarted submitter starts a second driver
 summary: >-
   A submitter that is killed while it waits for its job, and started again, makes a second live driver.
 notes: >-

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: sigterm-after-pod
+title: SIGTERM to spark-submit leaves a driver that never starts
 summary: >-
   spark-submit has no shutdown hook, so an ordinary SIGTERM after the driver pod wedges it just as a crash does.
 upstream:

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: sigterm-mid-submit
+title: Application ends FAILED if the operator stops during spark-submit
 summary: >-
   The Kubeflow operator gets SIGTERM during spark-submit; the child goes on and starts the driver, the status is never
   written, and the application ends FAILED.

@@ -1,5 +1,6 @@
 formatVersion: 2
 name: slow-but-healthy
+title: Drivers that are only slow to start are left alone
 summary: >-
   A gated, an unschedulable, a slowly pulling and an optional-ConfigMap driver all wait past the reaper's grace; it
   leaves them alone, and all of them start.

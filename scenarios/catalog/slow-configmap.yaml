@@ -1,5 +1,6 @@
 formatVersion: 2
 name: slow-configmap
+title: A driver whose ConfigMap comes late recovers
 summary: >-
   The driver's ConfigMap comes late but within the grace period: the kubelet reports FailedMount, the pod recovers,
   and the reaper leaves it alone.

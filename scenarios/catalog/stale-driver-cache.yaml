@@ -1,5 +1,6 @@
 formatVersion: 2
 name: stale-driver-cache
+title: A stalled pod watch makes the operator fail a healthy application
 summary: >-
   The Kubeflow operator's pod watch stalls, so it does not find the driver in its cache and fails a healthy
   application.

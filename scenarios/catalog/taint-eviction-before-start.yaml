@@ -1,5 +1,6 @@
 formatVersion: 2
 name: taint-eviction-before-start
+title: The operator reports a driver that a taint evicts before it starts
 summary: >-
   A NoExecute taint evicts a driver that has not started; its kubelet is alive, so the pod ends and the Apache
   operator reports the failure.

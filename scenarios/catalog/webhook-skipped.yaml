@@ -1,5 +1,6 @@
 formatVersion: 2
 name: webhook-skipped
+title: Driver runs without its declared volume if the webhook is down
 summary: >-
   When the Kubeflow webhook cannot be reached and its failurePolicy is Ignore, the driver runs without its declared
   volume and nothing reports an error.

@@ -29,6 +29,8 @@ type Scenario struct {
 	// FormatVersion is 2. A file of version 1 is judged without the invariants that came with 2.
 	FormatVersion int    `json:"formatVersion"`
 	Name          string `json:"name"`
+	// Title is that of a post, which takes up to 72 characters of it. The default is the start of the summary.
+	Title string `json:"title,omitempty"`
 	// Summary is one sentence on what the scenario shows.
 	Summary string `json:"summary,omitempty"`
 	// Notes says what the scenario needs or does that the upstream report does not mention.
