@@ -66,6 +66,16 @@ func (c *client) apply(ctx context.Context, resource apiResource, object metav1.
 	return c.call(ctx, req, nil)
 }
 
+// operation is one of a JSON patch.
+type operation struct {
+	Op   string `json:"op"`
+	Path string `json:"path"`
+}
+
+func (c *client) patch(ctx context.Context, resource apiResource, name string, operations ...operation) error {
+	return c.call(ctx, request{method: http.MethodPatch, resource: resource, name: name, body: operations}, nil)
+}
+
 func (c *client) createOrReplace(ctx context.Context, resource apiResource, object metav1.Object) error {
 	err := c.create(ctx, resource, object, nil)
 	if statusCode(err) != http.StatusConflict {
@@ -196,7 +206,9 @@ func (c *client) newHTTPRequest(ctx context.Context, req request) (*http.Request
 	}
 
 	out.Header.Set("Accept", "application/json")
-	switch {
+	switch _, isJSONPatch := req.body.([]operation); {
+	case isJSONPatch:
+		out.Header.Set("Content-Type", "application/json-patch+json")
 	case req.method == http.MethodPatch:
 		out.Header.Set("Content-Type", "application/apply-patch+yaml")
 	case payload != nil:

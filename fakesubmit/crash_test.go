@@ -35,6 +35,7 @@ var (
 		"podspec":             write("configmaps", "*-podspec-conf-map"),
 		"configmap":           confWrite,
 		"read-back":           {Verb: "get", Resource: "configmaps"},
+		"ungate":              {Verb: "patch", Resource: "pods"},
 		"wait":                {Verb: "watch", Resource: "pods"},
 		"delete-pod":          {Verb: "delete", Resource: "pods"},
 		"delete-pre-resource": {Verb: "delete", Resource: "configmaps"},
@@ -73,6 +74,11 @@ func TestEachCrashPointLeavesWhatItsProxyTwinLeaves(t *testing.T) {
 		"configmap-first": {
 			job:   parked(t).with("--order", "configmap-first"),
 			steps: []string{"configmap", "pod", "configmap-owner", "service"},
+		},
+		"gated": {
+			job:    parked(t).with("--order", "gated"),
+			writes: 2,
+			steps:  []string{"ungate", "service"},
 		},
 		"owners": {
 			job:    everything(t).with("--order", "configmap-first"),

@@ -23,6 +23,7 @@ func TestWhatEachFailureLeaves(t *testing.T) {
 	)
 	plain := parked(t).with(noWait...)
 	first := plain.with("--order", "configmap-first")
+	gated := plain.with("--order", "gated")
 	complete := []string{pod, service + " owned", configMap + " owned"}
 	cleanedUp := []string{pod + " deleted", service + " owned"}
 
@@ -45,6 +46,10 @@ func TestWhatEachFailureLeaves(t *testing.T) {
 	}{
 		"nothing":                  {plain, ok, 3, complete, "Deployed Spark application etl"},
 		"nothing, ConfigMap first": {first, ok, 4, complete, ""},
+		"nothing, gated":           {gated, ok, 5, complete, ""},
+		"the gate stays, and so does the pod": {
+			gated.under(reject(requestOf["ungate"], 422), reject(requestOf["delete-pod"], 403)), failed, 6, []string{pod}, "code=422",
+		},
 		"nothing, with a policy": {
 			plain.with("--order", "apply-policy"), ok, 4, append(complete, "etl-ID-policy owned"), "",
 		},

@@ -10,10 +10,11 @@ const (
 	orderCreate         order = "create"          // Spark 3.3
 	orderApply          order = "apply"           // Spark 3.5 to 4.1
 	orderApplyPolicy    order = "apply-policy"    // Spark 4.2
-	orderConfigMapFirst order = "configmap-first" // proposed for SPARK-38079
+	orderConfigMapFirst order = "configmap-first" // the first revision of apache/spark pull request 58187
+	orderGated          order = "gated"           // its later revisions
 )
 
-var orders = []order{orderCreate, orderApply, orderApplyPolicy, orderConfigMapFirst}
+var orders = []order{orderCreate, orderApply, orderApplyPolicy, orderConfigMapFirst, orderGated}
 
 func (o order) sparkVersion() string {
 	switch o {

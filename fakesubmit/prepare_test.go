@@ -135,6 +135,7 @@ func TestStepsOfEachOrder(t *testing.T) {
 		"--order apply-policy":                "pod service network-policy hadoop-config configmap wait",
 		"--order create --name etl":           "pod service hadoop-config configmap wait",
 		"--order create --name zeta":          "pod service configmap hadoop-config wait",
+		"--order gated":                       "pod hadoop-config configmap ungate service wait",
 		"--order configmap-first --read-back": "hadoop-config configmap read-back pod hadoop-config-owner configmap-owner service wait",
 
 		"-c spark.kubernetes.submission.waitAppCompletion=false": "pod service hadoop-config configmap",

@@ -20,6 +20,8 @@ type step struct {
 	name    string
 	do      func(context.Context) error
 	cleanUp []step // run when do fails
+	// mayFail marks a clean-up whose own failure is only logged.
+	mayFail bool
 }
 
 // submission is one run of the steps.
@@ -32,35 +34,48 @@ type submission struct {
 	owner  []metav1.OwnerReference // the driver pod, once it exists
 }
 
-// plan lists the steps: pre-resources, the pod, the pre-resources again with their owner, post-resources, the wait.
+// plan lists the steps: the writes of the order, and then the wait.
 func (s *submission) plan() []step {
-	var pre, post []dependant
-	for _, dep := range s.driver.dependants {
-		isMounted := dep.resource != services
-		if s.app.order == orderConfigMapFirst && isMounted {
-			pre = append(pre, dep)
-		} else {
-			post = append(post, dep)
-		}
+	var steps []step
+	if s.app.order == orderGated {
+		steps = s.gatedSteps()
+	} else {
+		steps = s.ungatedSteps()
 	}
-
-	deletePod := []step{s.deleteStep(stepDeletePod, pods, s.driver.pod.Name)}
-	var deletePre []step
-	for _, dep := range pre {
-		deletePre = append(deletePre, s.deleteStep(stepDeletePre, dep.resource, dep.object.GetName()))
-	}
-
-	steps := slices.Concat(
-		s.writeSteps(pre, "", deletePre),
-		[]step{{name: stepPod, do: s.createPod, cleanUp: deletePre}},
-		s.writeSteps(pre, ownerSuffix, slices.Concat(deletePod, deletePre)),
-		s.writeSteps(post, "", deletePod),
-	)
 
 	if s.app.wait {
 		steps = append(steps, step{name: stepWait, do: s.awaitCompletion})
 	}
 	return steps
+}
+
+// ungatedSteps lists pre-resources, the pod, the pre-resources again with their owner, and post-resources.
+func (s *submission) ungatedSteps() []step {
+	pre, post := s.driver.split(func(dep dependant) bool {
+		return s.app.order == orderConfigMapFirst && dep.resource != services
+	})
+
+	deletePod := []step{s.deleteStep(stepDeletePod, pods, s.driver.pod.Name)}
+	deletePre := s.deleteSteps(pre)
+
+	return slices.Concat(
+		s.writeSteps(pre, "", deletePre),
+		[]step{{name: stepPod, do: s.createPod, cleanUp: deletePre}},
+		s.writeSteps(pre, ownerSuffix, slices.Concat(deletePod, deletePre)),
+		s.writeSteps(post, "", deletePod),
+	)
+}
+
+// split parts the driver's dependants into what Spark calls pre-resources, and the others.
+func (d *driver) split(isPre func(dependant) bool) (pre, post []dependant) {
+	for _, dep := range d.dependants {
+		if isPre(dep) {
+			pre = append(pre, dep)
+		} else {
+			post = append(post, dep)
+		}
+	}
+	return pre, post
 }
 
 // writeSteps returns a step for each object, whose name ends with the suffix, and the read-back if one is asked for.
@@ -75,6 +90,14 @@ func (s *submission) writeSteps(deps []dependant, suffix string, cleanUp []step)
 			readBack := func(ctx context.Context) error { return s.readBack(ctx, dep) }
 			steps = append(steps, step{name: stepReadBack, do: readBack, cleanUp: cleanUp})
 		}
+	}
+	return steps
+}
+
+func (s *submission) deleteSteps(pre []dependant) []step {
+	var steps []step
+	for _, dep := range pre {
+		steps = append(steps, s.deleteStep(stepDeletePre, dep.resource, dep.object.GetName()))
 	}
 	return steps
 }
@@ -100,7 +123,11 @@ func (s *submission) run(ctx context.Context) error {
 // cleanUpAfter returns the error to report. If the clean-up fails too, Spark reports only that second failure.
 func (s *submission) cleanUpAfter(ctx context.Context, failed step, cause error) error {
 	for _, undo := range failed.cleanUp {
-		if err := s.take(ctx, undo); err != nil {
+		switch err := s.take(ctx, undo); {
+		case err == nil:
+		case undo.mayFail:
+			s.log.errorf("The clean-up %s failed: %v", undo.name, err)
+		default:
 			s.log.errorf("Step %s failed, and so did its clean-up: %v", failed.name, cause)
 			return err
 		}

@@ -22,6 +22,7 @@ const (
 	stepPodspec       = "podspec"
 	stepConfigMap     = "configmap"
 	stepReadBack      = "read-back"
+	stepUngate        = "ungate"
 	stepWait          = "wait"
 	stepDeletePod     = "delete-pod"
 	stepDeletePre     = "delete-pre-resource"
@@ -43,9 +44,10 @@ func allSteps() []stepDescription {
 		{stepPodspec, "the ConfigMap with the executor template, if any"},
 		{stepConfigMap, "the conf ConfigMap"},
 		{stepReadBack, "with --read-back"},
+		{stepUngate, "the removal of the scheduling gate, with gated"},
 		{stepWait, "the wait for the driver to end"},
 		{stepDeletePod, "clean-up after a failed write"},
-		{stepDeletePre, "clean-up, with configmap-first"},
+		{stepDeletePre, "clean-up, with configmap-first or gated"},
 	}
 
 	mounted := []string{stepCredentials, stepClaim, stepHadoop, stepKrb5, stepKeytab, stepPodspec, stepConfigMap}
@@ -76,8 +78,8 @@ Examples:
 
 Flags:
       --crash-at POINT   SIGKILL this process at POINT
-      --order ORDER      create (Spark 3.3), apply (3.5 to 4.1), apply-policy (4.2) or configmap-first (proposed)
-                         (default apply)
+      --order ORDER      create (Spark 3.3), apply (3.5 to 4.1), apply-policy (4.2), or the proposals
+                         configmap-first and gated (default apply)
       --read-back        read the conf ConfigMap back, and write it again if it is missing (proposed in SPARK-44050)
   -h, --help             help for submit
 

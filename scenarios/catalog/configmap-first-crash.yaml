@@ -8,6 +8,7 @@ notes: >-
   No Spark release has this order, so the scenario always runs on fakesubmit.
 upstream:
   - https://issues.apache.org/jira/browse/SPARK-38079
+  - https://github.com/apache/spark/pull/58187
 slo: 10s
 actors:
   submitter:

@@ -6,6 +6,7 @@ summary: >-
 upstream:
   - https://github.com/apache/kyuubi/issues/7424
   - https://issues.apache.org/jira/browse/SPARK-38079
+  - https://github.com/apache/spark/pull/58187
 slo: 10s
 actors:
   submitter:
