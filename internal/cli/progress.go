@@ -10,6 +10,7 @@ import (
 	"github.com/sparkgap/sparkgap/internal/cmdkit/plain"
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/runner"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/internal/report/timeline"
 	"github.com/sparkgap/sparkgap/internal/spark"
@@ -68,7 +69,7 @@ func news(e history.Entry) string {
 
 	alwaysTold := e.Owner != nil || e.Request != nil && e.Request.Verb == "delete"
 	var text string
-	for _, line := range timeline.Of(&history.History{Entries: []history.Entry{e}}, nil) {
+	for _, line := range timeline.Of(&history.History{Entries: []history.Entry{e}}, nil, &scenario.Scenario{}) {
 		if line.Mark != "" || alwaysTold {
 			text = line.Who + ": " + line.Text
 		}

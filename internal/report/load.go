@@ -73,7 +73,7 @@ func (a *arm) read(public *scrub.Run) error {
 	}
 
 	a.history, a.logs = h, logs
-	a.lines = timeline.Of(h, a.Violations, public.Scenario().Steps...)
+	a.lines = timeline.Of(h, a.Violations, public.Scenario())
 	a.remedied = slices.ContainsFunc(a.lines, func(l timeline.Line) bool { return l.Lane == timeline.Remedy })
 	return nil
 }

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -32,6 +33,10 @@ func (b *builder) addRequest(at time.Duration, r *history.Request) {
 
 	line := Line{At: at, Lane: b.laneOf(r.Actor), Who: r.Actor, Text: r.String() + ": " + answerTo(r)}
 	line.weight, line.Mark = weighRequest(r, line.Lane)
+	line.isCause = isRefused(r)
+	if changes := changesOf(r); changes != "" {
+		line.Text += " (" + changes + ")"
+	}
 	if r.Fault == "" {
 		line.At = r.Sent // A watch can tell of a write's effect before its answer is recorded.
 	}
@@ -40,12 +45,41 @@ func (b *builder) addRequest(at time.Duration, r *history.Request) {
 
 func (b *builder) isWorthALine(r *history.Request) bool {
 	if r.Fault == "" {
-		return r.IsWrite() && !slices.Contains(housekeeping, r.Resource)
+		return (r.IsWrite() || isRefused(r)) && !slices.Contains(housekeeping, r.Resource)
 	}
 
 	// The line of a fault tells all there is to say about its request, unless the request went on.
 	fault := b.faults[idOf(r)]
 	return fault == nil || fault.Action == string(apiproxy.Hold) || fault.Action == string(apiproxy.Sigterm)
+}
+
+// isRefused leaves out a 404 to a read or a deletion, which is an answer like any other.
+func isRefused(r *history.Request) bool {
+	code := cmp.Or(r.Answered, r.Code)
+	if code == http.StatusNotFound {
+		return r.IsWrite() && r.Verb != "delete"
+	}
+	return code >= http.StatusBadRequest
+}
+
+// changesOf tells what a patch did to its object. An update carries all of an object, whose state has its own line.
+func changesOf(r *history.Request) string {
+	if r.Verb != "patch" || r.Change == nil {
+		return ""
+	}
+
+	var changes []string
+	for _, field := range r.Change.Fields {
+		switch field.To {
+		case "":
+			changes = append(changes, field.Path+" removed")
+		case history.Elided:
+			changes = append(changes, field.Path+" changed")
+		default:
+			changes = append(changes, field.Path+" set to "+field.To)
+		}
+	}
+	return strings.Join(changes, ", ")
 }
 
 func weighRequest(r *history.Request, lane Lane) (weight, Mark) {
@@ -58,8 +92,8 @@ func weighRequest(r *history.Request, lane Lane) (weight, Mark) {
 		switch {
 		case createsPod:
 			return key, Warning
-		case r.Code == http.StatusNotFound, r.Code == http.StatusConflict && r.Verb != "create":
-			return detail, "" // Controllers meet these all day.
+		case r.Code == http.StatusNotFound && !isRefused(r):
+			return detail, ""
 		}
 		return notable, Warning
 	}
@@ -104,6 +138,7 @@ func (b *builder) addProcess(at time.Duration, p *history.Process) {
 		b.starts[p.Actor]++
 		if b.starts[p.Actor] > 1 {
 			line.Text, line.weight = "started again", key
+			line.isCause = true
 		}
 	case history.Exited:
 		line.Text = "ended (" + p.Exit + ")"

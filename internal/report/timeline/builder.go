@@ -19,8 +19,8 @@ func idOf(r *history.Request) requestID { return requestID{r.Actor, r.Sent} }
 type warningID struct{ object, reason, message string }
 
 type builder struct {
-	lines []Line
-	steps []scenario.Step
+	lines    []Line
+	scenario *scenario.Scenario
 
 	// faults holds the fault that fired on a request, and answers the code that a fault answered one with.
 	faults  map[requestID]*history.Fault
@@ -40,9 +40,9 @@ type builder struct {
 	latest   map[string]int
 }
 
-func newBuilder(h *history.History, steps []scenario.Step) *builder {
+func newBuilder(h *history.History, s *scenario.Scenario) *builder {
 	b := &builder{
-		steps:    steps,
+		scenario: s,
 		faults:   map[requestID]*history.Fault{},
 		answers:  map[requestID]int{},
 		roles:    map[string]history.Role{},

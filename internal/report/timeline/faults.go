@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sparkgap/sparkgap/chaos/apiproxy"
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
@@ -64,7 +65,7 @@ func (b *builder) laneOfFault(f *history.Fault) Lane {
 
 func (b *builder) describeFault(f *history.Fault) string {
 	if participle, isVerb := participles[f.Action]; isVerb {
-		return strings.TrimSpace(f.Target) + " " + participle
+		return because(strings.TrimSpace(f.Target)+" "+participle, b.mergeOf(f.Name))
 	}
 
 	action := apiproxy.Action(f.Action)
@@ -83,4 +84,14 @@ func (b *builder) describeFault(f *history.Fault) string {
 		text += " with " + statusText(code)
 	}
 	return text
+}
+
+// mergeOf returns what a fault patches an object with, or "".
+func (b *builder) mergeOf(fault string) string {
+	if contained, ok := b.scenario.Faults[fault].(scenario.Contained); ok {
+		if patch, _ := contained.Changes(); patch != nil {
+			return string(patch.Merge)
+		}
+	}
+	return ""
 }

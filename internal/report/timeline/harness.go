@@ -14,14 +14,17 @@ import (
 const harness = "sparkgap"
 
 func (b *builder) addStep(at time.Duration, s *history.Step) {
-	if s.Number < 1 || s.Number > len(b.steps) {
+	if s.Number < 1 || s.Number > len(b.scenario.Steps) {
 		return
 	}
 
 	line := Line{At: at, Lane: API, Who: "scenario", Text: s.Text}
-	switch step := b.steps[s.Number-1]; {
-	case step.Patch != nil, step.Delete != nil:
-		line.weight = key
+	switch step := b.scenario.Steps[s.Number-1]; {
+	case step.Patch != nil:
+		line.Text += ": " + string(step.Patch.Merge)
+		line.weight, line.isCause = key, true
+	case step.Delete != nil:
+		line.weight, line.isCause = key, true
 	case step.Apply != nil, step.ApplyFile != "":
 		line.weight = routine
 	case step.Finish != "":

@@ -47,6 +47,8 @@ type Line struct {
 	Times int
 
 	weight weight
+	// isCause marks what may explain all that follows: a refusal, a restart or a change from outside.
+	isCause bool
 	// about names the object or the job that the line tells the state of, or warns of.
 	about string
 	// reason is that of the Event behind a warning.
@@ -65,10 +67,10 @@ const (
 	essential
 )
 
-// Of returns the lines of a history and of the violations that were found in it, in order. Given the scenario's
-// steps, it also tells of those that leave no other trace of who did them.
-func Of(h *history.History, violations []verify.Violation, steps ...scenario.Step) []Line {
-	b := newBuilder(h, steps)
+// Of returns the lines of a history and of the violations that were found in it, in order. It takes from the
+// scenario the steps that leave no other trace of who did them, and what its patches change.
+func Of(h *history.History, violations []verify.Violation, s *scenario.Scenario) []Line {
+	b := newBuilder(h, s)
 	for _, e := range h.Entries {
 		b.addEntry(e)
 	}
@@ -81,8 +83,8 @@ func Of(h *history.History, violations []verify.Violation, steps ...scenario.Ste
 	return b.lines
 }
 
-// Short returns at most n of the lines, in order: those that matter most and, among equals, those nearest to a fault
-// or a violation. It leaves details out even if there is room.
+// Short returns n of the lines, in order: those that matter most and, among equals, those nearest to a fault or a
+// violation. It leaves details out even if there is room. Up to n refusals, restarts and patches come on top of that.
 func Short(lines []Line, n int) []Line {
 	var marks []time.Duration
 	for _, line := range lines {
@@ -103,7 +105,9 @@ func Short(lines []Line, n int) []Line {
 	slices.SortStableFunc(kept, func(a, b int) int {
 		return cmp.Or(cmp.Compare(lines[b].weight, lines[a].weight), cmp.Compare(distances[a], distances[b]))
 	})
-	kept = kept[:min(n, len(kept))]
+	cut := min(n, len(kept))
+	causes := slices.DeleteFunc(slices.Clone(kept[cut:]), func(i int) bool { return !lines[i].isCause })
+	kept = slices.Concat(kept[:cut], causes[:min(n, len(causes))])
 	slices.Sort(kept)
 
 	short := make([]Line, len(kept))

@@ -21,7 +21,7 @@ func linesOf(violations []verify.Violation, entries ...history.Entry) []Line {
 			r.Sent = entries[i].At
 		}
 	}
-	return Of(&history.History{Entries: entries}, violations)
+	return Of(&history.History{Entries: entries}, violations, &scenario.Scenario{})
 }
 
 func told(lines []Line) []string {
@@ -147,11 +147,54 @@ func TestOnlyStepsThatLeaveNoOtherTraceAreTold(t *testing.T) {
 	h := &history.History{Entries: []history.Entry{
 		{Step: &history.Step{Number: 1, Text: "start a"}},
 		{Step: &history.Step{Number: 2, Text: "delete Pod *"}},
+		{Step: &history.Step{Number: 3, Text: "patch Pod *"}},
+		{Fault: &history.Fault{Name: "edit", State: history.Fired, Action: "patch", Target: "Pod"}},
+	}}
+	patch := &scenario.Patch{Kind: "Pod", Merge: scenario.Manifest(`{"a":1}`)}
+
+	lines := Of(h, nil, &scenario.Scenario{
+		Steps:  []scenario.Step{{Start: "a"}, {Delete: &scenario.Delete{Kind: "Pod"}}, {Patch: patch}},
+		Faults: map[string]scenario.Fault{"edit": &scenario.PatchFault{Patch: patch}},
+	})
+
+	NewWithT(t).Expect(told(lines)).To(Equal([]string{
+		"API server|scenario|delete Pod *|1",
+		`API server|scenario|patch Pod *: {"a":1}|1`,
+		`API server|FAULT|Pod patched: {"a":1}|1`,
+	}))
+}
+
+func TestShortKeepsRefusalsAndRestartsBeyondItsLength(t *testing.T) {
+	fault := func(target string) history.Entry {
+		return history.Entry{Fault: &history.Fault{State: history.Fired, Action: "stop", Target: target}}
+	}
+	started := process("operator", history.Subject, history.Started, "")
+
+	lines := linesOf(nil,
+		started, fault("a"), fault("b"), fault("c"),
+		request("operator", "update", "sparkapplications", 409),
+		request("operator", "get", "pods", 404),
+		request("operator", "delete", "pods", 404),
+		request("operator", "list", "pods", 403),
+		request("operator", "create", "pods", 201),
+		started,
+	)
+
+	NewWithT(t).Expect(told(Short(lines, 3))[3:]).To(Equal([]string{
+		"subject|operator|update sparkapplications x: 409 Conflict|1",
+		"subject|operator|list pods x: 403 Forbidden|1",
+		"subject|operator|started again|1",
+	}))
+}
+
+func TestAPatchSaysWhatItChanged(t *testing.T) {
+	patch := request("submitter", "patch", "pods", 200)
+	patch.Request.Change = &history.Change{Fields: []history.FieldChange{
+		{Path: "metadata.labels.a", To: "b"}, {Path: "spec.schedulingGates", From: history.Elided},
 	}}
 
-	lines := Of(h, nil, scenario.Step{Start: "a"}, scenario.Step{Delete: &scenario.Delete{Kind: "Pod"}})
-
-	NewWithT(t).Expect(told(lines)).To(Equal([]string{"API server|scenario|delete Pod *|1"}))
+	NewWithT(t).Expect(linesOf(nil, patch)[0].Text).
+		To(Equal("patch pods x: 200 OK (metadata.labels.a set to b, spec.schedulingGates removed)"))
 }
 
 func TestAnOwnersNewMessageIsNews(t *testing.T) {
