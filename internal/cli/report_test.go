@@ -16,7 +16,7 @@ import (
 // savedRuns moves to a directory that holds copies of the stored run: good ones, and ones damaged as their names say.
 func savedRuns(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
-	for _, name := range []string{"out/a", "out/b", "lost/a", "lost/b", "swapped", "interrupted", "newer", "newer-history", "truncated", "cut-history", "partial", "forged"} {
+	for _, name := range []string{"out/a", "out/b", "lost/a", "lost/b", "swapped", "interrupted", "newer", "newer-history", "truncated", "cut-history", "partial", "forged", "scripted", "found/replays/p"} {
 		g.Expect(os.CopyFS(filepath.Join(dir, name), os.DirFS("../report/bundle/testdata/v1/crash-after-pod"))).To(Succeed())
 	}
 	t.Chdir(dir)
@@ -34,6 +34,10 @@ func savedRuns(t *testing.T) {
 	edit("interrupted/result.json", strings.NewReplacer(`"command"`, `"repeat": 20, "command"`).Replace)
 	g.Expect(os.Remove("lost/b/result.json")).To(Succeed())
 	g.Expect(os.RemoveAll("partial/fault")).To(Succeed())
+	edit("scripted/scenario.yaml", strings.NewReplacer("\nactors:\n", "\nactors:\n  owner: {command: [python3, owner.py]}\n").Replace)
+	edit("found/explore.json", func(string) string {
+		return `{"formatVersion": 1, "findings": [{"plans": ["p"]}, {"run": "replays/p"}, {"run": "../out/a"}]}`
+	})
 	g.Expect(os.Mkdir("explored", 0o755)).To(Succeed())
 	edit("explored/explore.json", func(string) string {
 		return `{"formatVersion": 1, "plans": [{"name": "p", "write": "create pods", "fault": "kill-after", "verdict": "pass"}]}`
@@ -72,6 +76,15 @@ func TestVerifyAndReportOnSavedRuns(t *testing.T) {
 		{args: "report out --format junit", stdout: `tests="6"`},
 		{args: "report explored --format html", stdout: "kill-after"},
 		{args: "report explored", code: exit.Usage, stderr: "--format html"},
+		{args: "report explored --finding 1", code: exit.Usage, stderr: "has no findings"},
+		{args: "report found", code: exit.Usage, stderr: "--finding 1"},
+		{args: "report found --finding 1 --format kubeflow", stdout: "### What happened?"},
+		{args: "report found --finding 2 --format html", stdout: "FailedMount"},
+		{args: "report found --finding 2 --bundle found.tar.gz", stderr: "Wrote found.tar.gz"},
+		{args: "report found --finding 3", code: exit.Usage, stderr: "no run inside its directory"},
+		{args: "report found --finding 4", code: exit.Usage, stderr: "from 1 to 3"},
+		{args: "report out/a --finding 1", code: exit.Usage, stderr: "has no explore.json"},
+		{args: "report scripted --bundle scripted.tar.gz", stderr: "lacks what a replay may need:\n  the file owner.py\n"},
 		{args: "report out --format html", code: exit.Usage, stderr: "name one, such as out/a"},
 		{args: "report out/a --format kyubi", code: exit.Usage, stderr: `did you mean "kyuubi"`},
 		{args: "report out/a --bundle out/a/scenario.yaml", code: exit.Usage, stderr: "is not a bundle"},

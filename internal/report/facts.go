@@ -4,38 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-
-	"al.essio.dev/pkg/shellescape"
 
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
-
-// command runs the scenario again, from a POSIX shell on another machine: where a flag named a local copy of
-// Kubernetes or Spark, it asks for that version.
-func (v *view) command() string {
-	if len(v.Command) == 0 {
-		return "sparkgap run " + shellescape.Quote(v.Scenario)
-	}
-
-	args := slices.Clone(v.Command)
-	for i, arg := range args {
-		switch flag, _, _ := strings.Cut(arg, "="); {
-		case flag == "--kube-bin" && release.MatchString(v.Environment.Kubernetes):
-			args[i] = "--k8s-version=" + v.Environment.Kubernetes
-		case flag == "--spark-home" && release.MatchString(v.versionOf("spark-submit")):
-			args[i] = "--spark=" + v.versionOf("spark-submit")
-		}
-	}
-	return shellescape.QuoteCommand(args)
-}
-
-var release = regexp.MustCompile(`^\d+\.\d+\.\d+$`)
 
 func (v *view) kubernetes() string {
 	return fmt.Sprintf("%s (%s cluster)", cmp.Or(v.Environment.Kubernetes, "unknown"), v.Environment.Cluster)
@@ -144,11 +120,14 @@ var guarantees = map[string]string{
 	scenario.SubjectFailed: "The program under test does not crash.",
 }
 
+// sameEndState is the invariant that the explorer adds to a scenario.
+const sameEndState = "same-end-state"
+
 // expectation states the guarantees that the main arm broke or is known to break.
 func (v *view) expectation() string {
 	a := v.main
 	if a == nil {
-		return "No arm ran."
+		return "Nothing ran."
 	}
 
 	names := slices.Concat(a.violated(), v.public.Arms[a.Name].Violates)
@@ -160,11 +139,15 @@ func (v *view) expectation() string {
 			slo := cmp.Or(v.public.SLOs[name], v.SLO)
 			sentences = append(sentences, strings.Replace(guarantee, "SLO", slo.String(), 1))
 		}
+		if name == sameEndState {
+			sentences = append(sentences, "In the end, all is as it would have been without the fault.")
+			continue
+		}
 		for _, c := range v.public.Expect[name] {
-			sentences = append(sentences, fmt.Sprintf("The run ends with %s (%s).", c, name))
+			sentences = append(sentences, fmt.Sprintf("The run ends with %s.", c))
 		}
 	}
-	return cmp.Or(strings.Join(sentences, " "), "No invariant is violated.")
+	return cmp.Or(strings.Join(sentences, " "), "Nothing goes wrong.")
 }
 
 // provenFixes tells of the arms that passed every time under a fault, with actors that the arm which failed did not
@@ -179,26 +162,32 @@ func (v *view) provenFixes() []string {
 		added := v.actorsBeyondMain(a)
 		passedUnderFault := a.OK && a.Verdict == verify.Pass && a.faulted
 		if passedUnderFault && len(added) > 0 {
-			fixes = append(fixes, fmt.Sprintf("With %s, %d of %d runs under the same fault had no violation.",
+			fixes = append(fixes, fmt.Sprintf("With %s, nothing went wrong in %d of %d runs under the same fault.",
 				strings.Join(added, " and "), a.AsExpected, a.Runs))
 		}
 	}
 	return fixes
 }
 
-// actorsBeyondMain names, each with its program, the actors that an arm has and the main arm has not.
+// actorsBeyondMain names the actors that an arm has and the main arm has not.
 func (v *view) actorsBeyondMain(a *arm) []string {
 	var added []string
 	for _, name := range v.public.Arms[a.Name].Use {
-		actor, isActor := v.public.Actors[name]
-		if !isActor || v.public.Arms[v.main.Name].Uses(name) {
-			continue
+		if _, isActor := v.public.Actors[name]; isActor && !v.public.Arms[v.main.Name].Uses(name) {
+			added = append(added, v.describeActor(name))
 		}
-
-		program := slices.Concat([]string{string(actor.Builtin)}, actor.Command, actor.Args)
-		added = append(added, name+" ("+strings.TrimSpace(strings.Join(program, " "))+")")
 	}
 	return added
+}
+
+func (v *view) isGuard(actor string) bool { return v.public.Actors[actor].Builtin == "guard" }
+
+// describeActor names an actor to a reader who does not know the guard's parts.
+func (v *view) describeActor(name string) string {
+	if v.isGuard(name) {
+		return "sparkgap's own workaround"
+	}
+	return name
 }
 
 // commands returns the first command line of each actor of the main arm.
@@ -216,14 +205,14 @@ func (v *view) commands() map[string][]string {
 	return commands
 }
 
-// properties returns the Spark properties on those command lines.
-func (v *view) properties() []string {
+// properties returns the settings with that prefix on those command lines.
+func (v *view) properties(prefix string) []string {
 	properties := map[string]bool{}
 	for _, command := range v.commands() {
 		for i, arg := range command {
 			property, isInline := strings.CutPrefix(arg, "--conf=")
 			followsFlag := i > 0 && command[i-1] == "--conf"
-			if isInline || followsFlag {
+			if (isInline || followsFlag) && strings.HasPrefix(property, prefix) {
 				properties[property] = true
 			}
 		}

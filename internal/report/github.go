@@ -91,7 +91,7 @@ func (s *stepSummary) String() string {
 
 // failureLayout is a run's section of a step summary.
 func failureLayout(p *post) []string {
-	parts := []string{p.heading(p.sentence(p.headline())), p.reproduce(), p.rates()}
+	parts := []string{p.heading(p.sentence(p.headline())), p.block("sh", p.commandLine()), p.rates()}
 	for _, s := range p.stories() {
 		if !s.OK {
 			parts = append(parts, p.timeline(s))

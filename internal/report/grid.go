@@ -66,7 +66,7 @@ type exploration struct {
 	Scenario, Reason string
 	Environment      rundir.Environment
 	Plans            []plan
-	Findings         []struct{ Scenario string }
+	Findings         []Finding
 }
 
 // Grid writes the content of an ExploreFile as a page: a row for each write, and a column for each fault.

@@ -51,10 +51,15 @@ func paragraphs(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), "\n\n")
 }
 
-// sentence and paragraph escape raw text, and keep it to their length.
-func (p *post) sentence(raw string) string { return p.text(clip(raw, sentenceLimit)) }
+// sentence and paragraph escape raw text, put it in plain words, and keep it to their length.
+func (p *post) sentence(raw string) string { return p.text(clip(plainly(raw), sentenceLimit)) }
 
-func (p *post) paragraph(raw string) string { return p.text(clip(raw, paragraphLimit)) }
+func (p *post) paragraph(raw string) string { return p.text(clip(plainly(raw), paragraphLimit)) }
+
+// subject is the post's title, as raw text.
+func (p *post) subject() string {
+	return titleOf(plain.Line(plainly(cmp.Or(p.public.Title, p.public.Summary, p.Scenario))))
+}
 
 func (p *post) labelled(label, s string) string {
 	if s == "" {
@@ -77,17 +82,12 @@ func (p *post) claim() string {
 
 	caveat := caveats[p.outcome()]
 	if caveat == "" && slices.ContainsFunc(p.arms, func(a *arm) bool { return a.Verdict == rundir.Skipped }) {
-		caveat = "Some arms of this scenario were skipped."
+		caveat = "Some cases of this scenario were skipped."
 	}
 	if caveat == "" {
 		return summary
 	}
 	return paragraphs(p.bold(caveat), p.labelled("Scenario", summary))
-}
-
-func (p *post) reproduce() string {
-	const commandLimit = 2000
-	return p.block("sh", plain.Line(clip(p.command(), commandLimit)))
 }
 
 // faults tells what the faults of the main arm did.
@@ -116,11 +116,26 @@ func (p *post) mainTimeline() string {
 }
 
 func (p *post) timeline(s story) string {
-	lines := slices.Clone(s.short)
-	for i := range lines {
-		lines[i].Text = abridge(lines[i].Text)
+	return paragraphs(p.text(caseTitle(s)+":"), p.block("text", plainTimeline(s.short)))
+}
+
+func caseTitle(s story) string {
+	title := fmt.Sprintf("What happened in the case %q", plainly(s.Name))
+	if s.Runs > 1 {
+		title += fmt.Sprintf(" (run %d of %d)", s.Shown, s.Runs)
 	}
-	return paragraphs(p.text(s.title()+":"), p.block("text", timelineText(lines)))
+	return title
+}
+
+func plainTimeline(lines []timeline.Line) string {
+	lines = slices.Clone(lines)
+	for i, line := range lines {
+		lines[i].Who, lines[i].Text = plainly(line.Who), abridge(line.Text)
+		if line.Mark == timeline.Violation {
+			lines[i].Text = plainly(lines[i].Text)
+		}
+	}
+	return timelineText(lines)
 }
 
 var measurement = regexp.MustCompile(`\d+ ms`)
@@ -150,12 +165,31 @@ func (p *post) ownNote(a *arm) string {
 
 // rates is the table of arms.
 func (p *post) rates() string {
-	rows := [][]string{{"Arm", "Uses", "Runs with a violation", "Result"}}
+	rows := [][]string{{"Case", "What ran", "Runs that went wrong", "Result"}}
 	for _, a := range p.arms[:min(maxRows, len(p.arms))] {
-		uses := cmp.Or(strings.Join(p.public.Arms[a.Name].Use, ", "), "nothing")
-		rows = append(rows, []string{p.sentence(a.Name), p.sentence(uses), p.text(a.hits()), p.sentence(p.resultOf(a))})
+		rows = append(rows, []string{p.sentence(a.Name), p.sentence(p.whatRan(a)), p.text(a.hits()), p.sentence(p.resultOf(a))})
 	}
 	return p.table(rows)
+}
+
+// whatRan names an arm's actors and its faults.
+func (p *post) whatRan(a *arm) string {
+	var actors []string
+	for _, name := range p.public.Arms[a.Name].Use {
+		if _, isActor := p.public.Actors[name]; isActor {
+			actors = append(actors, p.describeActor(name))
+		}
+	}
+	programs := cmp.Or(strings.Join(slices.Compact(actors), ", "), "no program")
+
+	switch faults := p.public.FaultsOf(a.Name); {
+	case len(faults) == 0:
+		return programs + "; no fault"
+	case p.main == nil || slices.Equal(faults, p.public.FaultsOf(p.main.Name)):
+		return programs + "; the fault"
+	default:
+		return programs + "; the fault " + strings.Join(faults, " and ")
+	}
 }
 
 func (p *post) resultOf(a *arm) string {
@@ -189,17 +223,17 @@ func (p *post) fixes() string {
 	return p.paragraph(cmp.Or(strings.Join(p.provenFixes(), " "), "This run shows no fix that works."))
 }
 
-// settings are the SLOs, and the arguments that the scenario gives its actors.
+// settings are the SLOs, and the arguments that the scenario gives its actors, but for the guard.
 func (p *post) settings() string {
-	all := []string{p.text("SLO " + p.SLO.String())}
+	all := []string{p.text("a state counts as wrong once it has lasted " + p.SLO.String())}
 	for _, name := range slices.Sorted(maps.Keys(p.public.SLOs)) {
-		all = append(all, p.sentence(fmt.Sprintf("SLO of %s %s", name, p.public.SLOs[name])))
+		all = append(all, p.sentence(fmt.Sprintf("for %s, %s", name, p.public.SLOs[name])))
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(p.public.Actors)) {
 		actor := p.public.Actors[name]
 		used := slices.ContainsFunc(p.arms, func(a *arm) bool { return p.public.Arms[a.Name].Uses(name) })
-		if args := slices.Concat(actor.Command, actor.Args); used && len(args) > 0 {
+		if args := slices.Concat(actor.Command, actor.Args); used && len(args) > 0 && !p.isGuard(name) {
 			all = append(all, p.sentence(name)+" "+p.code(clip(strings.Join(args, " "), lineLimit)))
 		}
 	}

@@ -38,9 +38,9 @@ func TestEveryPostHasTheFactsAboveItsFolds(t *testing.T) {
 
 	for _, format := range posts {
 		g := NewWithT(t)
-		shown := regexp.MustCompile(`(?s)<details>.*?</details>|h5\. .*|<!--.*?-->`).ReplaceAllString(all[format], "")
+		shown := regexp.MustCompile(`(?s)<details>.*?</details>|h5\. .*|<!--.*?-->|\n {4}[^\n]*`).ReplaceAllString(all[format], "")
 		for _, fact := range []string{
-			"spark-submit dies", "sparkgap run crash-after-pod", run.Result.Environment.Kubernetes, "SLO 5s", "killed before",
+			"spark-submit dies", "sparkgap run crash-after-pod", run.Result.Environment.Kubernetes, "lasted 5s", "go install ", "killed before",
 			"FailedMount", "| 0/1 |", "| 1/1 |", "Real:", "Stand-ins:", "fakesubmit", "container runtime",
 		} {
 			g.Expect(shown).To(ContainSubstring(fact), format)
@@ -66,9 +66,9 @@ func TestPostsFollowTheUpstreamTemplates(t *testing.T) {
 		g.Expect(strings.Join(headings, "; ")).To(Equal(want))
 	}
 
-	g.Expect(all["kyuubi"]).To(And(HavePrefix("<!-- Title: [Bug] "), ContainSubstring("Kyuubi: not part of this run. Spark: not run")))
+	g.Expect(all["kyuubi"]).To(And(HavePrefix("<!-- Title: [Bug] "), ContainSubstring("### Affects Version(s)\n\nnot part of this run\n\n#")))
 	g.Expect(strings.Count(all["kyuubi"], "- [ ] ")).To(Equal(3))
-	g.Expect(all["apache"]).To(And(ContainSubstring("gone within 5s"), ContainSubstring("With reaper")))
+	g.Expect(all["apache"]).To(And(ContainSubstring("gone within 5s"), ContainSubstring("With sparkgap's own workaround")))
 }
 
 func TestTheKyuubiPostIsShort(t *testing.T) {
@@ -125,7 +125,7 @@ func TestASkippedArmIsNamedBesideThoseThatRan(t *testing.T) {
 	g.Expect(all["junit"]).To(ContainSubstring(`failures="0" errors="0" skipped="1"`))
 
 	for _, format := range posts {
-		g.Expect(all[format]).To(ContainSubstring("Some arms of this scenario were skipped."), format)
+		g.Expect(all[format]).To(ContainSubstring("Some cases of this scenario were skipped."), format)
 	}
 }
 
@@ -143,7 +143,7 @@ func TestARealSparkCountsBesideAModelOfIt(t *testing.T) {
 	run := copyRun(t)
 	run.Result.Command = []string{"sparkgap", "run", "configmap-write-lost", "--spark-home=/opt/spark"}
 	run.Result.Environment.Parts = []rundir.Part{{Name: "spark-submit", StandIn: true}, {Name: "spark-submit", Version: "3.5.3"}}
-	NewWithT(t).Expect(outputs(t, run)["kyuubi"]).To(And(ContainSubstring("Spark: 3.5.3."), ContainSubstring("--spark=3.5.3")))
+	NewWithT(t).Expect(outputs(t, run)["kyuubi"]).To(And(ContainSubstring("**Spark:** 3.5.3."), ContainSubstring("--spark=3.5.3")))
 }
 
 func TestARunThatFailedIsNotPostedAsProof(t *testing.T) {
@@ -155,7 +155,7 @@ func TestARunThatFailedIsNotPostedAsProof(t *testing.T) {
 	g.Expect(all["apache"]).To(ContainSubstring("no fix that works"))
 	g.Expect(all["brief"]).To(ContainSubstring("\n  remedy: NOT as expected: expected no violation, got no-pod-wedged\n"))
 	g.Expect(all["annotations"]).To(HavePrefix("::error title=crash-after-pod/remedy%3A violation::NOT as expected"))
-	g.Expect(all["summary"]).To(And(ContainSubstring("| crash-after-pod | NOT as expected |"), ContainSubstring("Timeline of remedy")))
+	g.Expect(all["summary"]).To(And(ContainSubstring("| crash-after-pod | NOT as expected |"), ContainSubstring(`in the case "remedy"`)))
 }
 
 func TestArmsThatNeverRan(t *testing.T) {
@@ -228,7 +228,9 @@ func TestGridHasARowPerWriteAndAColumnPerFault(t *testing.T) {
 
 func TestTheCommandWorksOnAnotherMachine(t *testing.T) {
 	run := copyRun(t)
-	run.Result.Command = []string{"sparkgap", "run", "my race.yaml", "--kube-bin=/opt/k8s", "--spark-home=/opt/spark"}
+	run.Result.Command = []string{"sparkgap", "run", "my race.yaml", "--kube-bin=/opt/k8s", "--spark-home=/opt/spark", "--operator-bin=/src/bin/operator"}
 	run.Result.Environment.Kubernetes, run.Result.Environment.Parts = "1.33.1", []rundir.Part{{Name: "spark-submit", Version: "3.5.3"}}
-	NewWithT(t).Expect(outputs(t, run)["markdown"]).To(ContainSubstring("\nsparkgap run 'my race.yaml' --k8s-version=1.33.1 --spark=3.5.3\n"))
+	NewWithT(t).Expect(outputs(t, run)["markdown"]).To(And(
+		ContainSubstring("save the scenario below as crash-after-pod.yaml"),
+		ContainSubstring("\nsparkgap run crash-after-pod.yaml --k8s-version=1.33.1 --spark=3.5.3 --operator-bin=operator\n")))
 }
