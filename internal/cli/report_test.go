@@ -16,7 +16,7 @@ import (
 // savedRuns moves to a directory that holds copies of the stored run: good ones, and ones damaged as their names say.
 func savedRuns(t *testing.T) {
 	g, dir := NewWithT(t), t.TempDir()
-	for _, name := range []string{"out/a", "out/b", "lost/a", "lost/b", "swapped", "interrupted", "newer", "newer-history", "truncated", "cut-history", "partial", "forged", "scripted", "found/replays/p"} {
+	for _, name := range []string{"out/a", "out/b", "lost/a", "lost/b", "swapped", "interrupted", "newer", "newer-history", "truncated", "cut-history", "partial", "forged", "scripted", "real-spark", "found/replays/p"} {
 		g.Expect(os.CopyFS(filepath.Join(dir, name), os.DirFS("../report/bundle/testdata/v1/crash-after-pod"))).To(Succeed())
 	}
 	t.Chdir(dir)
@@ -35,6 +35,7 @@ func savedRuns(t *testing.T) {
 	g.Expect(os.Remove("lost/b/result.json")).To(Succeed())
 	g.Expect(os.RemoveAll("partial/fault")).To(Succeed())
 	edit("scripted/scenario.yaml", strings.NewReplacer("\nactors:\n", "\nactors:\n  owner: {command: [python3, owner.py]}\n").Replace)
+	edit("real-spark/result.json", strings.NewReplacer(`"standIn": true`, `"version": "3.5.3"`).Replace)
 	edit("found/explore.json", func(string) string {
 		return `{"formatVersion": 1, "findings": [{"plans": ["p"]}, {"run": "replays/p"}, {"run": "../out/a"}]}`
 	})
@@ -85,6 +86,8 @@ func TestVerifyAndReportOnSavedRuns(t *testing.T) {
 		{args: "report found --finding 4", code: exit.Usage, stderr: "from 1 to 3"},
 		{args: "report out/a --finding 1", code: exit.Usage, stderr: "has no explore.json"},
 		{args: "report scripted --bundle scripted.tar.gz", stderr: "lacks what a replay may need:\n  the file owner.py\n"},
+		{args: "report real-spark --bundle real.tar.gz", stderr: "Wrote real.tar.gz"},
+		{args: "run real.tar.gz", code: exit.Usage, stderr: "spark-submit was the release 3.5.3, and would be a model"},
 		{args: "report out --format html", code: exit.Usage, stderr: "name one, such as out/a"},
 		{args: "report out/a --format kyubi", code: exit.Usage, stderr: `did you mean "kyuubi"`},
 		{args: "report out/a --bundle out/a/scenario.yaml", code: exit.Usage, stderr: "is not a bundle"},

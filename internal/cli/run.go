@@ -138,7 +138,11 @@ func (f *runFlags) suite(cmd *cobra.Command, selected []chosen, progress *progre
 		if f.withControl {
 			command = append(command, asInGate(c.Scenario)...)
 		}
-		s.Entries = append(s.Entries, suite.Entry{Scenario: c.Scenario, Command: command, Expect: c.expect})
+		s.Entries = append(s.Entries, suite.Entry{Scenario: c.Scenario, Command: command, Expect: c.expect, Recorded: c.recorded})
+
+		if c.bundled {
+			warnOfLacks(cmd.ErrOrStderr(), c.argument, c.Scenario)
+		}
 	}
 
 	progress.total = s.Needs().Arms

@@ -19,7 +19,7 @@ import (
 )
 
 // notReplayed are the flags that do not change how a scenario runs.
-var notReplayed = []string{"all", "out", "junit", "keep", "baseline", "write-baseline", "must-fix"}
+var notReplayed = []string{"all", "out", "junit", "keep", "other-programs", "baseline", "write-baseline", "must-fix"}
 
 // commandLine gives the command that runs one scenario as this one does.
 func commandLine(cmd *cobra.Command, argument string) []string {

@@ -19,6 +19,7 @@ import (
 // selection holds the flags that say which scenarios run, and in what form.
 type selection struct {
 	all, allowExec bool
+	otherPrograms  bool
 	arms           []string
 	expect         string
 	slo            time.Duration
@@ -32,6 +33,9 @@ type selection struct {
 type chosen struct {
 	*scenario.Scenario
 	argument, expect string
+	// bundled is set for a bundle, and recorded if its programs must be used again.
+	bundled  bool
+	recorded []rundir.Part
 }
 
 func (f *selection) bind(cmd *cobra.Command) {
@@ -39,6 +43,7 @@ func (f *selection) bind(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.arms, "arm", nil, "run only the arm of this `name`; repeatable")
 	flags.DurationVar(&f.slo, "slo", 0, "replace the scenario's SLO; an invariant that has its own keeps it")
 	flags.BoolVar(&f.allowExec, "allow-exec", false, "let the scenario of a bundle run programs of its own choosing")
+	flags.BoolVar(&f.otherPrograms, "other-programs", false, "replay a bundle with other programs than it recorded")
 }
 
 // load reports every mistake at once.
@@ -87,7 +92,7 @@ func checkUnique(s chosen, others []chosen) error {
 func (f *selection) loadOne(argument string) (c chosen, err error) {
 	c.argument = argument
 	if bundle.Is(argument) {
-		c.Scenario, c.expect, err = f.loadBundle(argument)
+		c, err = f.loadBundle(argument)
 	} else {
 		c.Scenario, err = scenario.Load(argument)
 	}
@@ -109,20 +114,25 @@ func (f *selection) loadOne(argument string) (c chosen, err error) {
 	return c, nil
 }
 
-// loadBundle returns a bundle's scenario as it was run, and that run's --expect.
-func (f *selection) loadBundle(path string) (*scenario.Scenario, string, error) {
+// loadBundle returns a bundle's scenario as it was run, with that run's --expect and programs.
+func (f *selection) loadBundle(path string) (chosen, error) {
 	run, remove, err := bundle.Open(path)
 	if err != nil {
-		return nil, "", err
+		return chosen{}, err
 	}
 	f.unpacked.Push(remove)
 
 	if risks := bundle.RunsPrograms(run.Scenario); len(risks) > 0 && !f.allowExec {
-		return nil, "", fmt.Errorf(
+		return chosen{}, fmt.Errorf(
 			"the scenario in %s could run programs or read files as you:\n  %s\nIf you trust it, add --allow-exec",
 			path, strings.Join(risks, "\n  "))
 	}
-	return run.Scenario, run.Result.Expect, nil
+
+	c := chosen{Scenario: run.Scenario, argument: path, expect: run.Result.Expect, bundled: true}
+	if !f.otherPrograms {
+		c.recorded = run.Result.Environment.Parts
+	}
+	return c, nil
 }
 
 // narrow applies --arm. A scenario that has none of the arms is left out.

@@ -69,6 +69,8 @@ type Part struct {
 	StandIn bool   `json:"standIn"`
 	Note    string `json:"note,omitempty"`
 	SHA256  string `json:"sha256,omitempty"`
+	// Supplied is set for a build that the user named, as opposed to a release that sparkgap fetched.
+	Supplied bool `json:"supplied,omitempty"`
 }
 
 // Arm sums up the runs of one arm. Verdict, Violations, Reason and Notes are those of the run Shown: the first that

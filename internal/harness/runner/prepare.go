@@ -9,6 +9,7 @@ import (
 
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/systems"
 	"github.com/sparkgap/sparkgap/internal/systems/sparksubmit"
 	"github.com/sparkgap/sparkgap/internal/systems/system"
 )
@@ -53,6 +54,12 @@ func (r *Runner) environment(s *scenario.Scenario) rundir.Environment {
 		env.Parts = append(env.Parts, rundir.Part{Name: name, Note: note, StandIn: true})
 	}
 	return env
+}
+
+// Parts names what would take part in a scenario with these programs, but for the cluster.
+func Parts(programs *systems.Programs, s *scenario.Scenario) []rundir.Part {
+	r := Runner{Options: Options{Programs: programs}}
+	return r.parts(s)
 }
 
 // parts names the programs behind the actors that a scenario's arms use, and says which are stand-ins.

@@ -26,6 +26,8 @@ type Entry struct {
 	// Command runs it again, and Expect is the value of --expect. Both go into its result.
 	Command []string
 	Expect  string
+	// Recorded, if set, is what took part in the run that this one replays. Other programs are then refused.
+	Recorded []rundir.Part
 }
 
 // Suite is a set of scenarios, and how to run them. It must be closed.
@@ -61,6 +63,11 @@ func (s *Suite) Run(ctx context.Context) error {
 	programs, fetchErr := s.Programs.Fetch(ctx, s.Say, scenario.Systems(scenarios...)...)
 	if exit.Code(fetchErr, exit.Inconclusive) == exit.Usage {
 		return fetchErr
+	}
+	if fetchErr == nil {
+		if err := s.checkRecorded(programs); err != nil {
+			return err
+		}
 	}
 	if err := s.createRuns(); err != nil {
 		return exit.With(exit.Usage, err)

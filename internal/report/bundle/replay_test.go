@@ -24,6 +24,7 @@ func TestARedactedScenarioStillReproducesItsBug(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	run.Scenario.Source = []byte(strings.Replace(string(run.Scenario.Source), "    args: [--conf, ",
 		"    env: {AWS_SECRET_ACCESS_KEY: planted}\n    args: [--conf, spark.hadoop.fs.s3a.secret.key=planted, --conf, ", 1))
+	run.Result.Environment.Parts = []rundir.Part{{Name: "spark-submit", Version: "3.5.3"}}
 	g.Expect(Write(filepath.Join(dir, "run.tar.gz"), run)).To(Succeed())
 
 	packed, remove, err := Open(filepath.Join(dir, "run.tar.gz"))
@@ -32,7 +33,9 @@ func TestARedactedScenarioStillReproducesItsBug(t *testing.T) {
 	g.Expect(os.ReadFile(packed.Scenario.Path)).To(And(ContainSubstring("secret.key=REDACTED"), Not(ContainSubstring("planted"))))
 	g.Expect(RunsPrograms(packed.Scenario)).To(BeEmpty())
 
-	output, err := exec.Command(testenv.Binary(t), "run", packed.Scenario.Path, "--arm", "fault", "--out", dir).CombinedOutput()
+	output, err := exec.Command(testenv.Binary(t), "run", filepath.Join(dir, "run.tar.gz"), "--other-programs",
+		"--arm", "fault", "--out", dir).CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), string(output))
+	g.Expect(string(output)).To(ContainSubstring("lacks what a replay may need"))
 	g.Expect(rundir.Open(filepath.Join(dir, "crash-after-pod"))).To(HaveField("Result.Arms", ConsistOf(HaveField("Verdict", verify.Violated))))
 }

@@ -86,6 +86,7 @@ func (c *choice) Fetch(ctx context.Context, cache *fetch.Cache) (system.Program,
 	if err != nil {
 		return nil, err
 	}
+	o.supplied = c.jar != ""
 	if o.conf, err = parseSettings("--apache-conf", c.conf); err != nil {
 		return nil, err
 	}

@@ -16,7 +16,9 @@ import (
 type operator struct {
 	jar    jar
 	digest string
-	crds   []*unstructured.Unstructured
+	// supplied says that the jar is the user's own.
+	supplied bool
+	crds     []*unstructured.Unstructured
 	// conf is from the command line. It overrides a scenario's arguments.
 	conf settings
 
@@ -39,12 +41,12 @@ func (o *operator) Part(builtin string, args []string) system.Part {
 		return modelProgram{}.Part(builtin, args)
 	}
 
-	note := fmt.Sprintf("unmodified, run outside its image on Java %d", o.java.Major)
+	note := fmt.Sprintf("%s, run outside its image on Java %d", system.Origin(o.supplied), o.java.Major)
 	// Arguments that are wrong break the arm, and its reason says how.
 	if changed, err := o.settings("{{namespace}}", args); err == nil {
 		note += ", with " + strings.Join(changed.pairs(), ", ")
 	}
-	return system.Part{Name: programName, Version: o.jar.version, SHA256: o.digest, Note: note}
+	return system.Part{Name: programName, Version: o.jar.version, SHA256: o.digest, Supplied: o.supplied, Note: note}
 }
 
 // settings returns every setting that is not upstream's default.

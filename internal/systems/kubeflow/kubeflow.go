@@ -61,8 +61,11 @@ func (p *program) Part(builtin string, _ []string) system.Part {
 	if builtin == pr2932Model {
 		return system.Part{Name: "Kubeflow PR 2932", StandIn: true, Note: "a model of its adoption rule"}
 	}
+
+	supplied := p.version == ""
 	return system.Part{
-		Name: "Kubeflow operator", Version: p.version, SHA256: p.digest, Note: "unmodified, run outside its image",
+		Name: "Kubeflow operator", Version: p.version, SHA256: p.digest, Supplied: supplied,
+		Note: system.Origin(supplied) + ", run outside its image",
 	}
 }
 

@@ -81,7 +81,8 @@ func (c *choice) Fetch(ctx context.Context, cache *fetch.Cache) (system.Program,
 		return nil, err
 	}
 
-	return &server{build: chosen, java: append([]string{runtime.Path}, quickStart...), conf: conf}, nil
+	command := append([]string{runtime.Path}, quickStart...)
+	return &server{build: chosen, supplied: c.home != "", java: command, conf: conf}, nil
 }
 
 func (c *choice) fetchBuild(ctx context.Context, cache *fetch.Cache) (build, error) {

@@ -46,6 +46,8 @@ var openedPackages = []string{
 // directories before the jars on the class path, which rules out shared class data.
 type server struct {
 	build build
+	// supplied says that the build is the user's own.
+	supplied bool
 	// java is the program, with the options that all servers share.
 	java []string
 	// conf holds the settings of --kyuubi-conf.
@@ -63,10 +65,11 @@ func (s *server) Part(_ string, args []string) system.Part {
 	changed := redact.Args(s.settings(parsed, anyPlacement).pairs())
 
 	return system.Part{
-		Name:    partName,
-		Version: s.build.version,
-		SHA256:  s.build.sha256,
-		Note:    "unmodified, with " + strings.Join(changed, ", "),
+		Name:     partName,
+		Version:  s.build.version,
+		SHA256:   s.build.sha256,
+		Supplied: s.supplied,
+		Note:     system.Origin(s.supplied) + ", with " + strings.Join(changed, ", "),
 	}
 }
 

@@ -95,8 +95,8 @@ func (p Program) Part(builtin string, _ []string) system.Part {
 		return system.Part{Name: "Spark's driver and executors", Note: "the image " + p.image}
 	default:
 		return system.Part{
-			Name: "Spark's driver and executors", Version: p.Spark.Version,
-			Note: "unmodified, run on the host's Java outside their image",
+			Name: "Spark's driver and executors", Version: p.Spark.Version, Supplied: p.Spark.Supplied,
+			Note: system.Origin(p.Spark.Supplied) + ", run on the host's Java outside their image",
 		}
 	}
 }

@@ -60,7 +60,7 @@ func (c *Choice) resolve() (Program, error) {
 			return Program{}, err
 		}
 		home, err := filepath.Abs(c.home)
-		return Program{Home: home, Version: version}, err
+		return Program{Home: home, Version: version, Supplied: true}, err
 	default:
 		return Program{}, nil
 	}

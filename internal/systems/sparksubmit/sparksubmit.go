@@ -39,6 +39,8 @@ func builtin(name string) system.Builtin {
 // Program is the real Spark in Home, or fakesubmit if that is empty.
 type Program struct {
 	Home, Version string
+	// Supplied says that Home is the user's own.
+	Supplied bool
 }
 
 // Describe implements system.Program.
@@ -51,7 +53,7 @@ func (p Program) Part(builtin string, _ []string) system.Part {
 	if p.Home == "" || builtin == FakeSubmit {
 		return system.Part{Name: "spark-submit", StandIn: true, Note: "fakesubmit, a model of its requests"}
 	}
-	return system.Part{Name: "spark-submit", Version: p.Version, Note: "unmodified"}
+	return system.Part{Name: "spark-submit", Version: p.Version, Supplied: p.Supplied, Note: system.Origin(p.Supplied)}
 }
 
 // Launch implements system.Program.

@@ -111,6 +111,16 @@ type Part struct {
 	// Note says what kind of stand-in it is, or else how the program was run and which settings were changed.
 	Note   string
 	SHA256 string
+	// Supplied is set for a build that the user named, as opposed to a release that sparkgap fetched.
+	Supplied bool
+}
+
+// Origin starts the note of a real program. Nothing is known of what a supplied build was made from.
+func Origin(supplied bool) string {
+	if supplied {
+		return "a supplied build"
+	}
+	return "unmodified"
 }
 
 // Partial is a Program that cannot do all that a scenario may ask of its builtins.
