@@ -136,7 +136,7 @@ func TestASubjectThatFailedIsShownWithItsOutput(t *testing.T) {
 	all := outputs(t, run)
 
 	g.Expect(all["text"]).To(ContainSubstring("    subject-failed: it exited:\n      Traceback\n"))
-	g.Expect(all["apache"]).To(ContainSubstring("With no fault, the subject does not fail."))
+	g.Expect(all["apache"]).To(ContainSubstring("The program under test does not crash."))
 }
 
 func TestARealSparkCountsBesideAModelOfIt(t *testing.T) {
