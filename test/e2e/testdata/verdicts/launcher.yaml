@@ -17,6 +17,7 @@ steps:
   - applyFile: driver.manifest
   - start: honest
   - start: careless
+  - await: {request: {actor: honest, verb: watch, resource: pods}}
   - await: {request: {actor: careless, verb: watch, resource: pods}}
   - inject: deletion
   - apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {port: "{{port}}"}}
