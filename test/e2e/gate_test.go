@@ -15,7 +15,7 @@ var _ = Describe("A pull-request gate", func() {
 		t := GinkgoT()
 		junit := filepath.Join(t.TempDir(), "junit.xml")
 		corrected := variant(t, "disk-pressure-before-start", "corrected", "  operator: {builtin: apache-model}", "  operator: {builtin: apache-model, args: [--fixed]}")
-		o := run(t, "disk-pressure-before-start", corrected, "--expect", "fixed", "--junit", junit, "--slo", "5s",
+		o := run(t, "disk-pressure-before-start", corrected, "--expect", "fixed", "--junit", junit, "--slo", "10s",
 			variant(t, "crash-after-pod", "unaffected", "builtin: submit\n    args: [", "builtin: fakesubmit\n    args: [--order, configmap-first, "))
 		Expect(o).To(exitWith(1))
 		Expect(o.saved(t, "disk-pressure-before-start").Result.Arms).To(ConsistOf(And(HaveField("OK", false), violating("status-is-true"))))

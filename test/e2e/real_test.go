@@ -21,7 +21,8 @@ import (
 func TestRealSpark(t *testing.T) {
 	g := NewWithT(t)
 	for version, names := range map[string][]string{"3.5.3": {"crash-after-pod", "lost-status-write"}, "4.1.2": {"crash-after-pod"}} {
-		o := run(t, append(names, "--spark", version)...)
+		// The remedy shares the CPUs with the JVMs of the other arms, which the 5s of crash-after-pod do not allow for.
+		o := run(t, append(names, "--spark", version, "--slo", "10s")...)
 		g.Expect(o).To(exitWith(0))
 		g.Expect(o.saved(t, names[0]).Result.Environment.Parts).To(ContainElement(rundir.Part{Name: "spark-submit", Version: version, Note: "unmodified"}))
 	}

@@ -58,7 +58,7 @@ var _ = Describe("Sabotage", Ordered, ContinueOnFailure, func() {
 				files, switchedOff = append(files, write(t, string(text))), append(switchedOff, s)
 			}
 		}
-		all = run(t, files...)
+		all = run(t, append(files, patientSLO)...)
 	})
 
 	It("fails the remedy arm when the reaper only watches", func() {
@@ -103,7 +103,8 @@ var _ = Describe("A fault that matches nothing", func() {
 		Expect(os.Mkdir(earlier, 0o755)).To(Succeed())
 		Expect(os.WriteFile(filepath.Join(earlier, "result.json"), []byte("earlier"), 0o600)).To(Succeed())
 		file := variant(t, "crash-after-pod", "miss", "verb: write", "verb: write, resource: widgets")
-		Expect(sparkgap(t, "run", file, "--out", filepath.Dir(earlier))).To(exitWith(3, "never fired", "submitter: create pods", "submitter: apply configmaps"))
+		Expect(sparkgap(t, "run", file, "--out", filepath.Dir(earlier), patientSLO)).To(
+			exitWith(3, "never fired", "submitter: create pods", "submitter: apply configmaps"))
 		Expect(os.ReadFile(filepath.Join(earlier+".1", "result.json"))).To(BeEquivalentTo("earlier"))
 	})
 })

@@ -34,6 +34,10 @@ func TestE2E(t *testing.T) {
 	RunSpecs(t, "sparkgap")
 }
 
+// patientSLO is for runs whose speed is not under test. It is the shortest SLO with which an arm survives the longest
+// stall of the harness that any does. With the 5s of crash-after-pod, a stall of little over a second spoils it.
+const patientSLO = "--slo=20s"
+
 // T is what testing.T and GinkgoT have in common.
 type T interface {
 	testenv.T

@@ -19,7 +19,7 @@ var _ = Describe("The harness", Ordered, ContinueOnFailure, func() {
 	BeforeAll(func() {
 		files, err := filepath.Glob("testdata/verdicts/*.yaml")
 		Expect(err).NotTo(HaveOccurred())
-		all = run(GinkgoT(), files...)
+		all = run(GinkgoT(), append(files, patientSLO)...)
 	})
 
 	DescribeTable("comes to the verdict that a scenario expects", func(name string) {
@@ -60,7 +60,7 @@ var _ = Describe("A broken experiment is inconclusive, for run and for verify", 
 	var out string
 	BeforeEach(func() { out = GinkgoT().TempDir() })
 
-	// The fault arm has five seconds to go once it has recorded its pod.
+	// The fault arm has its SLO to go once it has recorded its pod.
 	startCrash := func(args ...string) *harness {
 		h := startHarness(GinkgoT(), append([]string{"run", "crash-after-pod", "--out", out}, args...)...)
 		Eventually(contentOf(out, "crash-after-pod/fault/1/history.jsonl")).Should(ContainSubstring(`"kind":"Pod"`))
@@ -68,7 +68,7 @@ var _ = Describe("A broken experiment is inconclusive, for run and for verify", 
 	}
 
 	DescribeTable("when a component dies", func(component string) {
-		h := startCrash()
+		h := startCrash(patientSLO)
 		Expect(h.signalOne(component, syscall.SIGKILL)).To(BeTrue())
 
 		Expect(h.wait()).To(exitWith(3, "the cluster broke", component, "signal: killed"))
@@ -117,7 +117,7 @@ var _ = Describe("A broken experiment is inconclusive, for run and for verify", 
 var _ = Describe("A second run with the same --out", func() {
 	It("is refused, and leaves the first whole", func() {
 		out := GinkgoT().TempDir()
-		first := startHarness(GinkgoT(), "run", "crash-after-pod", "--arm", "control", "--out", out)
+		first := startHarness(GinkgoT(), "run", "crash-after-pod", "--arm", "control", "--out", out, patientSLO)
 		Eventually(filepath.Join(out, "crash-after-pod", "result.json")).Should(BeAnExistingFile())
 
 		Expect(sparkgap(GinkgoT(), "run", "crash-after-pod", "--out", out)).To(exitWith(2, "--out"))
