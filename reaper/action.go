@@ -94,6 +94,11 @@ func markPatch(action Action, pod *corev1.Pod, reason string) ([]byte, error) {
 
 func (r *Reconciler) plan(action Action, live evidence, reason string) (journal.Plan, error) {
 	pod := live.pod
+
+	// A typed client leaves these out.
+	recorded := *pod
+	recorded.APIVersion, recorded.Kind = "v1", "Pod"
+
 	plan := journal.Plan{
 		Action:          string(action),
 		Message:         reason,
@@ -101,9 +106,7 @@ func (r *Reconciler) plan(action Action, live evidence, reason string) (journal.
 		Owner:           live.application,
 		ResourceVersion: pod.ResourceVersion,
 		Delayed:         action != Annotate,
-	}
-	if err := addEvidence(&plan, *pod, live.facts.Events); err != nil {
-		return journal.Plan{}, err
+		Evidence:        journal.Evidence{Pod: &recorded, Events: live.facts.Events},
 	}
 
 	if action == Delete {
@@ -120,24 +123,4 @@ func (r *Reconciler) plan(action Action, live evidence, reason string) (journal.
 	plan.Patch = patch
 	plan.Write = func(ctx context.Context) error { return r.client.PatchPod(ctx, key, patch) }
 	return plan, nil
-}
-
-func addEvidence(plan *journal.Plan, pod corev1.Pod, events []corev1.Event) error {
-	// A typed client leaves these out.
-	pod.APIVersion, pod.Kind = "v1", "Pod"
-
-	redacted, err := journal.Redacted(&pod)
-	if err != nil {
-		return err
-	}
-	plan.Pod = redacted
-
-	for i := range events {
-		redacted, err := journal.Redacted(&events[i])
-		if err != nil {
-			return err
-		}
-		plan.Events = append(plan.Events, redacted)
-	}
-	return nil
 }

@@ -81,7 +81,7 @@ func TestReadsAgainAfterTheAuditHasStalled(t *testing.T) {
 
 	// The record of this pod does not fit in a pipe.
 	g.start("--apply", "--audit", g.path("pipe"))
-	r.wedge("etl", gt.Gated, gt.Env("PADDING", strings.Repeat("a word ", 200_000)))
+	r.wedge("etl", gt.Gated, gt.Env("SPARKGAP_PADDING", strings.Repeat("a", 200_000)))
 
 	r.Eventually(fetch).WithArguments(g.health + "/readyz").Should(ContainSubstring("[-]audit failed"))
 	r.Expect(fetch(g.health + "/healthz")).To(ContainSubstring("[-]audit failed"))

@@ -30,16 +30,24 @@ type Plan struct {
 	// Delayed says that the write takes effect only later.
 	Delayed bool
 
-	Patch  json.RawMessage
-	Pod    json.RawMessage
-	Events []json.RawMessage
-	Write  func(context.Context) error
+	Patch    json.RawMessage
+	Evidence Evidence
+	Write    func(context.Context) error
+
+	// announcement is the record that comes before the write, or in a dry run takes its place.
+	announcement Record
 }
 
 // Act records the plan in the audit and then, unless this is a dry run, carries it out. Nothing is written to the
 // cluster unless the audit was. Call it straight after the live reads: if the audit is slow, it returns
 // control.ErrStale, and the caller must read again.
 func (j *Journal) Act(ctx context.Context, c *Case, plan Plan) error {
+	announcement, err := plan.redacted()
+	if err != nil {
+		return err
+	}
+	plan.Message, plan.announcement = announcement.Message, announcement
+
 	logger := log.FromContext(ctx).WithValues("action", plan.Action, "reason", plan.Message)
 	c.action = plan.Action
 
@@ -91,7 +99,7 @@ func (j *Journal) carryOut(ctx context.Context, c *Case, plan Plan, read time.Ti
 
 	if c.refused != plan.ResourceVersion {
 		// A failure of the audit is counted in the metrics. The caller has more use for the write's.
-		_ = j.write(c, Record{Step: WriteFailed, Message: err.Error()})
+		_ = j.write(c, Record{Step: WriteFailed, Message: plan.Evidence.Redact(err.Error())})
 		c.refused = plan.ResourceVersion
 	}
 	if !control.Overtaken(err) {
@@ -106,20 +114,17 @@ func (j *Journal) announce(c *Case, plan Plan) error {
 		return nil
 	}
 
-	if err := j.write(c, j.announcement(plan)); err != nil {
+	record := plan.announcement
+	record.Step = WouldAct
+	if j.options.Apply {
+		record.Step = Intent
+	}
+
+	if err := j.write(c, record); err != nil {
 		return err
 	}
 	c.audited = plan.ResourceVersion
 	return nil
-}
-
-// announcement is the record that comes before a write, or in a dry run takes its place.
-func (j *Journal) announcement(plan Plan) Record {
-	step := WouldAct
-	if j.options.Apply {
-		step = Intent
-	}
-	return Record{Step: step, Message: plan.Message, Patch: plan.Patch, Pod: plan.Pod, Events: plan.Events}
 }
 
 // Component is the source of the remedy's Kubernetes Events.

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/sparkgap/sparkgap/internal/redact"
 )
 
 // FormatVersion is the version of Record.
@@ -50,19 +48,10 @@ type Record struct {
 	Message string `json:"message,omitempty"`
 	// Due is when the grace ended.
 	Due time.Time `json:"due"`
-	// Patch, Pod and Events are set in WouldAct and Intent. Pod and Events are redacted.
+	// Patch, Pod and Events are set in WouldAct and Intent. They are redacted, as Message is.
 	Patch  json.RawMessage   `json:"patch,omitempty"`
 	Pod    json.RawMessage   `json:"pod,omitempty"`
 	Events []json.RawMessage `json:"events,omitempty"`
-}
-
-// Redacted returns a Kubernetes object as it may appear in a Record.
-func Redacted(object any) (json.RawMessage, error) {
-	data, err := json.Marshal(object)
-	if err != nil {
-		return nil, err
-	}
-	return redact.JSON(data)
 }
 
 // write appends one record about a case to the audit.

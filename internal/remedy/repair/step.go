@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/internal/remedy/control"
 	"github.com/sparkgap/sparkgap/internal/remedy/journal"
 	"github.com/sparkgap/sparkgap/internal/spark"
@@ -60,6 +59,12 @@ type Finding struct {
 	ResourceVersion string
 	// Driver goes into the audit as evidence.
 	Driver *corev1.Pod
+
+	application json.RawMessage
+}
+
+func (f Finding) evidence() journal.Evidence {
+	return journal.Evidence{Pod: f.Driver, Application: f.application}
 }
 
 // step returns when to look at the application again even if nothing changes. Zero means never.
@@ -101,8 +106,9 @@ func (r *Remedy[O, A]) step(ctx context.Context, key control.Key) (time.Duration
 		return 0, r.journal.ReadFailed(key.Namespace, err)
 	}
 	if finding.Write == nil {
-		r.journal.LeftAlone(ctx, app.UID, redact.Text(finding.Reason))
-		return control.Recheck(r.options.Grace), r.journal.Close(key, journal.Closed, finding.Reason)
+		reason := finding.evidence().Redact(finding.Reason)
+		r.journal.LeftAlone(ctx, app.UID, reason)
+		return control.Recheck(r.options.Grace), r.journal.Close(key, journal.Closed, reason)
 	}
 
 	return 0, r.act(ctx, key, c, finding)
@@ -185,15 +191,13 @@ func (r *Remedy[O, A]) confirm(ctx context.Context, cached *control.Entry[A], su
 	if err != nil {
 		return Finding{}, err
 	}
-	return r.rule.Confirm(ctx, app, cached.Value, suspicion)
+
+	finding, err := r.rule.Confirm(ctx, app, cached.Value, suspicion)
+	finding.application = body
+	return finding, err
 }
 
 func (r *Remedy[O, A]) act(ctx context.Context, key control.Key, c *journal.Case, finding Finding) error {
-	driver, err := journal.Redacted(finding.Driver)
-	if err != nil {
-		return err
-	}
-
 	written := false
 	write := func(ctx context.Context) error {
 		err := finding.Write(ctx)
@@ -203,12 +207,12 @@ func (r *Remedy[O, A]) act(ctx context.Context, key control.Key, c *journal.Case
 
 	actErr := r.journal.Act(ctx, c, journal.Plan{
 		Action:          r.rule.Action,
-		Message:         redact.Text(finding.Reason),
+		Message:         finding.Reason,
 		EventReason:     r.rule.EventReason,
 		ResourceVersion: finding.ResourceVersion,
 		Delayed:         r.rule.NeedsOperator,
 		Patch:           finding.Patch,
-		Pod:             driver,
+		Evidence:        finding.evidence(),
 		Write:           write,
 	})
 	if !written || r.rule.NeedsOperator {
