@@ -29,6 +29,8 @@ func load(run *rundir.Run) (*view, error) {
 	}
 
 	v := &view{Result: public.Result(), public: public.Scenario()}
+	v.correctOrigins()
+
 	entries, bytes := 0, int64(0)
 	for _, result := range v.Arms {
 		a := &arm{Arm: result, faulted: len(run.Scenario.FaultsOf(result.Name)) > 0}

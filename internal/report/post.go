@@ -58,7 +58,7 @@ func (p *post) paragraph(raw string) string { return p.text(clip(plainly(raw), p
 
 // subject is the post's title, as raw text.
 func (p *post) subject() string {
-	return titleOf(plain.Line(plainly(cmp.Or(p.public.Title, p.public.Summary, p.Scenario))))
+	return titleOf(plain.Line(plainly(cmp.Or(p.ownTitle(), p.public.Summary, p.Scenario))))
 }
 
 func (p *post) labelled(label, s string) string {

@@ -12,6 +12,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 )
 
@@ -109,4 +110,16 @@ func TestAPostSaysWhatItLacks(t *testing.T) {
 	editScenario(t, run, "\nactors:\n", "\nactors:\n  owner: {command: [/bin/sh, two.sh, \"{{scratch}}/a.py\"], env: {A: hunter22}}\n")
 	NewWithT(t).Expect(outputs(t, run)["markdown"]).
 		To(ContainSubstring("**Not included:** the file two.sh; the values that read REDACTED in the scenario (1)\n"))
+}
+
+func TestASuppliedBuildIsNotCalledUnmodified(t *testing.T) {
+	run := copyRun(t)
+	run.Result.Command = append(run.Result.Command, "--operator-bin=/src/operator")
+	run.Result.Environment.Parts = []rundir.Part{
+		{Name: "Kubeflow operator", Note: "unmodified, run outside its image"},
+		{Name: "spark-submit", Version: "3.5.3", Note: "unmodified"},
+	}
+
+	NewWithT(t).Expect(outputs(t, run)["markdown"]).
+		To(ContainSubstring("Kubeflow operator (a supplied build, run outside its image); spark-submit 3.5.3 (unmodified)"))
 }
