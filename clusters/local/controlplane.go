@@ -91,13 +91,13 @@ func (c *Cluster) startScheduler() error {
 	return err
 }
 
-func (c *Cluster) startControllerManager() error {
+func (c *Cluster) startControllerManager() (err error) {
 	enabled := strings.Join(controllers, ",")
 	if c.spark != nil {
 		enabled += ",persistentvolume-binder-controller"
 	}
 
-	_, err := c.runBinary("kube-controller-manager", c.controlPlaneFlags(
+	c.controllerManager, err = c.runBinary("kube-controller-manager", c.controlPlaneFlags(
 		"--controllers="+enabled, "--root-ca-file="+c.path(caFile),
 		"--flex-volume-plugin-dir="+c.path("plugins"),
 		// Deleting a namespace takes a hundred requests, which should not crowd out the arms that still run.
@@ -107,4 +107,11 @@ func (c *Cluster) startControllerManager() error {
 		"--unhealthy-zone-threshold=1", "--node-eviction-rate=100",
 	)...)
 	return err
+}
+
+// RestartControllerManager has the garbage collector learn at once of the CRDs that are there. By itself it looks for
+// new ones twice a minute, and until then leaves the dependants of a deleted custom resource.
+func (c *Cluster) RestartControllerManager() error {
+	c.controllerManager.stop()
+	return c.controllerManager.start()
 }

@@ -53,12 +53,12 @@ type Cluster struct {
 	binDir, dir string
 	version     string
 	// kubeletGates are flags for every kubelet.
-	kubeletGates []string
-	config       *rest.Config
-	client       kubernetes.Interface
-	etcd         *etcd
-	apiServer    *component
-	cleanups     cleanup.Stack
+	kubeletGates                 []string
+	config                       *rest.Config
+	client                       kubernetes.Interface
+	etcd                         *etcd
+	apiServer, controllerManager *component
+	cleanups                     cleanup.Stack
 
 	// spark is nil, and sparkHome empty, unless Spark's containers really run.
 	sparkHome string
