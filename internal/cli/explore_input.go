@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,12 +29,17 @@ func (f *exploreFlags) read(cmd *cobra.Command, args []string) error {
 	case len(args) > 1:
 		return errors.New("name one scenario, and put a command after --, as in 'sparkgap explore -- kubectl apply -f app.yaml'")
 	case len(args)+len(f.input.Command) == 0:
-		return errors.New("name a scenario, as in 'sparkgap explore crash-after-pod', or give a command after --")
+		return fmt.Errorf("name a scenario, as in 'sparkgap explore crash-after-pod', or a system (%s), or give a command after --",
+			strings.Join(explore.Systems(), ", "))
 	}
 
 	// Each of these is independent of the others.
 	var scenarioErr, dirErr, faultsErr, shardErr error
-	if len(args) == 1 {
+	switch {
+	case len(args) == 0:
+	case slices.Contains(explore.Systems(), args[0]):
+		f.input.System = args[0]
+	default:
 		f.input.Scenario, scenarioErr = scenario.Load(args[0])
 	}
 	f.input.Dir, dirErr = os.Getwd()

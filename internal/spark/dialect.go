@@ -42,6 +42,8 @@ type Dialect struct {
 	// ResumesSubmission is set if the operator creates whatever a driver lacks, for as long as the application's phase
 	// is PhaseNew or PhaseBetween. Such an operator finishes a submission that its own crash cut short.
 	ResumesSubmission bool
+	// CanSuspend is set if the operator's releases act on spec.suspend.
+	CanSuspend bool
 	// Read takes from an application's JSON what only this dialect knows. It may leave out Current, where that is the
 	// same as Status. Decode adds the metadata, the dialect and the phases.
 	Read func(body []byte) (App, error)

@@ -55,6 +55,7 @@ var KubeflowDialect = &Dialect{
 
 	StateField:     "status.applicationState.state",
 	RerunsOnEdit:   true,
+	CanSuspend:     true,
 	SteeringFields: []string{"suspend", "timeToLiveSeconds"},
 	Passing: stateNames(KubeflowSucceeding, KubeflowFailing, KubeflowSubmissionFailed,
 		KubeflowPendingRerun, KubeflowInvalidating, KubeflowSuspending, KubeflowResuming),

@@ -13,20 +13,22 @@ import (
 	"github.com/sparkgap/sparkgap/verify"
 )
 
-// expectTheWedge checks an exploration of a spark-submit's crashes.
-func expectTheWedge(t *testing.T, r *explore.Result) {
+// expectTheWedge checks an exploration of a spark-submit's crashes, which has that many findings.
+func expectTheWedge(t *testing.T, r *explore.Result, findings int) {
 	t.Helper()
 	g := NewWithT(t)
 	g.Expect(r.Writes).To(Equal([]string{
 		"create pods pi-*-driver", "apply services pi-*-driver-svc", "apply configmaps spark-drv-*-conf-map",
 	}))
-	g.Expect(r.Findings).To(HaveExactElements(And(
+	g.Expect(r.Findings).To(HaveLen(findings))
+	g.Expect(r.Findings[0]).To(And(
+		HaveField("Title", HavePrefix("A driver never starts when the program dies ")),
 		HaveField("Plans", ContainElements("crash-before-apply-services-pi-driver-svc", "crash-before-apply-configmaps-spark-drv-conf-map")),
 		HaveField("Violations", ConsistOf(And(
 			HaveField("Invariant", "no-pod-wedged"),
 			HaveField("Message", HaveSuffix("-conf-map was never created")),
 		))),
-	)))
+	))
 	g.Expect(verdicts(r)).To(HaveKeyWithValue("crash-before-create-pods-pi-driver", verify.Pass))
 }
 
@@ -34,12 +36,17 @@ func TestFakeSubmitFromTheCommandLineToItsReplay(t *testing.T) {
 	t.Parallel()
 	g, dir := NewWithT(t), t.TempDir()
 
-	command := submit("explore", "--out", "out", "--faults", "crash,error-409", "--", "{{sparkgap}}", "submit")
+	command := submit("explore", "--out", "out", "--faults", "crash,error-409,rerun", "--slo", "8s", "--", "{{sparkgap}}", "submit")
 	code, output := sparkgap(t, dir, command...)
 	g.Expect(code).To(Equal(exit.Unexpected), output)
 
 	result := saved(t, filepath.Join(dir, "out"))
-	expectTheWedge(t, result)
+	expectTheWedge(t, result, 2)
+	g.Expect(result.Findings[1]).To(And(
+		HaveField("Title", "The job has two drivers at once when the program dies after the apply of configmaps "+
+			"spark-drv-*-conf-map and is run again"),
+		HaveField("Known", "resubmit-duplicate"),
+	))
 	g.Expect(verdicts(result)).To(HaveKeyWithValue("error-409-apply-services-pi-driver-svc", verify.Pass),
 		"it deletes its pod, which is a clean failure")
 	g.Expect(output).To(MatchRegexp(`create pods pi-\*-driver +pass +FINDING 1 +pass\n`))
@@ -83,6 +90,11 @@ func TestRefusals(t *testing.T) {
 		"crash-after-pod --faults crash-befor":                    `did you mean "crash-before"?`,
 		"crash-after-pod --with reeper":                           `did you mean "reaper"?`,
 		"crash-after-pod --ignore no-pod-wedge":                   `did you mean "no-pod-wedged"?`,
+		"kubeflow --workload updat":                               `did you mean "update"?`,
+		"kubeflow -- touch ran":                                   "leave the command out",
+		"crash-after-pod --workload run":                          "chooses among a system's workloads",
+		"--merge absent":                                          "name the shards' directories and a new one",
+		"--merge absent --out all":                                "Name the --out directory of each shard",
 		"crash-after-pod --shard 3/2":                             "such as 2/5",
 		"crash-after-pod --budget 0s":                             "--budget must be above zero",
 		"crash-after-pod --apply absent.yaml":                     "--apply absent.yaml",

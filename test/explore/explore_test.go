@@ -26,18 +26,19 @@ func TestControllerWithADefect(t *testing.T) {
 	g := NewWithT(t)
 	x := explored(t, shopInput(t, "broken"), explore.Options{})
 
-	g.Expect(x.Writes).To(Equal([]string{"update orders/status tea", "create configmaps tea"}))
+	g.Expect(x.Writes).To(Equal([]string{"update orders/status tea (phase to Billed)", "create configmaps tea"}))
 	g.Expect(x.Findings).To(HaveExactElements(And(
+		HaveField("Title", HavePrefix("ConfigMap tea is missing when ")),
 		HaveField("Violations", HaveExactElements(And(
 			HaveField("Invariant", explore.SameEndState),
 			HaveField("Message", "ConfigMap tea is missing"),
 		))),
 		HaveField("Plans", ContainElements(
-			"crash-after-update-orders-status-tea", "crash-before-create-configmaps-tea", "error-500-create-configmaps-tea",
+			"crash-after-tea-to-billed", "crash-before-create-configmaps-tea", "error-500-create-configmaps-tea",
 		)),
 	)))
 	g.Expect(verdicts(x.Result)).To(And(
-		HaveKeyWithValue("crash-before-update-orders-status-tea", verify.Pass),
+		HaveKeyWithValue("crash-before-tea-to-billed", verify.Pass),
 		HaveKeyWithValue("crash-after-create-configmaps-tea", verify.Pass),
 	))
 
@@ -50,7 +51,7 @@ func TestControllerCorrected(t *testing.T) {
 	g := NewWithT(t)
 	x := explored(t, shopInput(t, "corrected"), explore.Options{})
 
-	g.Expect(x.Plans).To(HaveLen(2 * len(explore.Faults)))
+	g.Expect(x.Plans).To(HaveLen(2 * len(requestFaults)))
 	g.Expect(x.Plans).To(HaveEach(And(HaveField("Verdict", verify.Pass), HaveField("Reason", ""))))
 	g.Expect(x.ExitCode()).To(Equal(exit.OK))
 }

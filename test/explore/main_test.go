@@ -33,6 +33,12 @@ func TestMain(m *testing.M) {
 	testenv.Main(m)
 }
 
+// requestFaults are tried where a test names no others.
+var requestFaults = []explore.Fault{
+	explore.CrashBefore, explore.CrashAfter, explore.Error500, explore.Error409, explore.Error429, explore.LostReply,
+	explore.FrozenWatch,
+}
+
 func submit(program ...string) []string {
 	return append(program, "--master", "k8s://{{master}}", "--deploy-mode", "cluster", "--name", "pi", "--class", "org.example.Pi",
 		"--conf", "spark.kubernetes.namespace={{namespace}}", "--conf", "spark.kubernetes.container.image={{image}}", "local:///pi.jar")
@@ -68,17 +74,17 @@ func tryExploring(ctx context.Context, t testing.TB, in explore.Input, opts expl
 	t.Helper()
 	g := NewWithT(t)
 	in.Dir, _ = os.Getwd()
-	subject, err := explore.NewSubject(in)
+	subjects, err := explore.NewSubjects(in)
 	g.Expect(err).NotTo(HaveOccurred())
 
 	if opts.Faults == nil {
-		opts.Faults = explore.Faults
+		opts.Faults = requestFaults
 	}
 	if opts.Done == nil {
 		opts.Done = func(explore.Plan, int, int) {}
 	}
 
-	shared := runnerFor(t, subject.Scenario())
+	shared := runnerFor(t, subjects[0].Scenario())
 	opts.Runner.Programs = shared.Programs
 	if opts.Runner.Cluster == nil {
 		opts.Runner.Cluster = shared.Cluster
@@ -88,9 +94,9 @@ func tryExploring(ctx context.Context, t testing.TB, in explore.Input, opts expl
 	opts.Replay = func(file string) []string { return []string{file} }
 	opts.Say = func(string) {}
 
-	result, err := explore.Create(opts.Out, subject)
+	result, err := explore.Create(opts.Out, t.Name())
 	g.Expect(err).NotTo(HaveOccurred())
-	return exploration{result, opts.Out, opts.Runner}, explore.Run(ctx, subject, result, opts)
+	return exploration{result, opts.Out, opts.Runner}, explore.Run(ctx, subjects, result, opts)
 }
 
 func explored(t testing.TB, in explore.Input, opts explore.Options) exploration {
@@ -142,7 +148,7 @@ func verdicts(r *explore.Result) map[string]verify.Verdict {
 	return all
 }
 
-func saved(t *testing.T, dir string) *explore.Result {
+func saved(t testing.TB, dir string) *explore.Result {
 	t.Helper()
 	g := NewWithT(t)
 

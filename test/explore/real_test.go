@@ -22,13 +22,14 @@ func TestRealSparkWedgesItsDriver(t *testing.T) {
 			in := explore.Input{Command: submit(filepath.Join(home, "bin", "spark-submit"))}
 			x := explored(t, in, explore.Options{Faults: []explore.Fault{explore.CrashBefore}})
 
-			expectTheWedge(t, x.Result)
+			expectTheWedge(t, x.Result, 1)
 			x.expectReplays(t)
 		})
 	}
 }
 
 func TestRealKubeflowLosesItsStatusWriteByEndStateAlone(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	s, err := scenario.Load("lost-status-write")
 	g.Expect(err).NotTo(HaveOccurred())
@@ -37,7 +38,7 @@ func TestRealKubeflowLosesItsStatusWriteByEndStateAlone(t *testing.T) {
 	x := explored(t, in, explore.Options{Faults: []explore.Fault{explore.CrashBefore}})
 
 	g.Expect(x.Plans).To(ContainElement(And(
-		HaveField("Name", "crash-before-update-sparkapplications-status-pi"),
+		HaveField("Name", "crash-before-pi-to-submitted"),
 		HaveField("Finding", BeNumerically(">", 0)),
 		HaveField("Violations", And(
 			HaveEach(HaveField("Invariant", explore.SameEndState)),
@@ -45,4 +46,15 @@ func TestRealKubeflowLosesItsStatusWriteByEndStateAlone(t *testing.T) {
 		)),
 	)))
 	x.expectReplays(t)
+}
+
+func TestRealKubeflowMissesAnEditWhileItIsDown(t *testing.T) {
+	t.Parallel()
+	in := explore.Input{System: "kubeflow", Workloads: []string{"run"}}
+	x := explored(t, in, explore.Options{Faults: []explore.Fault{explore.EditWhileDown}})
+
+	NewWithT(t).Expect(x.Findings).To(ContainElement(And(
+		HaveField("Title", HavePrefix("The job's newest spec never runs when its spec is edited while the operator is down")),
+		HaveField("Plans", ContainElement("run-edit-while-down-pi-submitted-to-running")),
+	)))
 }

@@ -3,7 +3,6 @@ package explore
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
-	"github.com/sparkgap/sparkgap/internal/harness/runner"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
@@ -31,66 +29,53 @@ const (
 	maxCleanRuns = 3
 )
 
-// runClean returns the histories of the clean runs. The first runs alone until all its programs have reached the
-// proxy, so that a command which talks to some other cluster is run only once.
-func (x *explorer) runClean(ctx context.Context, result *Result) ([]*history.History, error) {
-	clean := make([]*history.History, min(maxCleanRuns, len(x.subject.base.Steps)+1))
-	x.Say(fmt.Sprintf("learning from %d clean runs", len(clean)))
+// runClean returns a subject's clean runs, and their histories. The first runs alone until all its programs have
+// reached the proxy, so that a command which talks to some other cluster is run only once.
+func (x *explorer) runClean(ctx context.Context, s *Subject) ([]*rundir.Run, []*history.History, error) {
+	count := min(maxCleanRuns, len(s.base.Steps)+1)
+	runs, clean := make([]*rundir.Run, count), make([]*history.History, count)
+	x.Say(s.labelled(fmt.Sprintf("learning from %d clean runs", count)))
 
+	reached := newReach(s)
 	all, groupCtx := errgroup.WithContext(ctx)
-	for i := range clean {
-		all.Go(func() error {
-			if i > 0 && !x.reach.wait(groupCtx) {
+	for i := range count {
+		all.Go(func() (err error) {
+			if i > 0 && !reached.wait(groupCtx) {
 				return nil // The first run says why.
 			}
 
-			run, h, err := x.runCleanOnce(groupCtx, i+1)
-			if err != nil {
-				return err
-			}
-
-			clean[i] = h
-			if i == 0 {
-				result.Environment = run.Result.Environment
-			}
-			return x.checkClean(run, h)
+			runs[i], clean[i], err = x.runCleanOnce(groupCtx, s, i+1, reached)
+			return err
 		})
 	}
-	err := all.Wait()
-
-	switch cause := context.Cause(ctx); {
-	case errors.Is(cause, errBudget):
-		return nil, fmt.Errorf("%w during the clean runs: raise --budget", errBudget)
-	case cause != nil:
-		return nil, cause
-	}
-	return clean, err
+	return runs, clean, all.Wait()
 }
 
-func (x *explorer) runCleanOnce(ctx context.Context, number int) (*rundir.Run, *history.History, error) {
-	slo := max(x.SLO, cleanSLO, time.Duration(x.subject.base.SLO))
-	s, err := x.subject.clean(fmt.Sprint("clean-", number), cmp.Or(x.Quiet, x.cleanQuiet()), slo)
+func (x *explorer) runCleanOnce(ctx context.Context, s *Subject, number int, reached *reach) (*rundir.Run, *history.History, error) {
+	name := strings.TrimPrefix(fmt.Sprint(s.workloadName, "-clean-", number), "-")
+	slo := max(x.SLO, cleanSLO, time.Duration(s.base.SLO))
+	clean, err := s.clean(name, cmp.Or(x.Quiet, x.cleanQuiet(s)), slo)
 	if err != nil {
 		return nil, nil, err
 	}
 
-	run, h, err := x.run(ctx, runsDir, s, scenario.ControlArm)
+	run, h, err := x.run(ctx, runsDir, clean.WithArms(scenario.ControlArm), reached.observe)
 	if err != nil {
 		return nil, nil, fmt.Errorf("a clean run could not be made: %w", err)
 	}
-	return run, h, nil
+	return run, h, checkClean(run, h, reached.silent())
 }
 
-func (x *explorer) cleanQuiet() time.Duration {
-	hasChild := slices.ContainsFunc(slices.Collect(maps.Values(x.subject.base.Actors)), scenario.Actor.HasChild)
-	if hasChild && (x.Runner.Programs.Spark().Home != "" || x.subject.base.RunsJobs()) {
+func (x *explorer) cleanQuiet(s *Subject) time.Duration {
+	hasChild := slices.ContainsFunc(slices.Collect(maps.Values(s.base.Actors)), scenario.Actor.HasChild)
+	if hasChild && (x.Runner.Programs.Spark().Home != "" || s.base.RunsJobs()) {
 		return jvmQuiet
 	}
 	return firstQuiet
 }
 
-// checkClean says why nothing can be learnt from a run, or returns nil.
-func (x *explorer) checkClean(run *rundir.Run, h *history.History) error {
+// checkClean says why nothing can be learnt from a run, or returns nil. The silent actors have made no request.
+func checkClean(run *rundir.Run, h *history.History, silent []string) error {
 	arm := run.Result.Arms[0]
 	if arm.Verdict == verify.Violated {
 		first := arm.Violations[0]
@@ -102,7 +87,6 @@ func (x *explorer) checkClean(run *rundir.Run, h *history.History) error {
 	}
 
 	var problems []string
-	silent := x.reach.silent()
 	if !arm.OK {
 		problems = append(problems, "a clean run failed: "+arm.Reason)
 		// An actor that the run did not get as far as starting is not at fault.
@@ -132,7 +116,7 @@ type reach struct {
 
 func newReach(s *Subject) *reach { return &reach{waiting: s.actorNames(), all: make(chan struct{})} }
 
-func (r *reach) observe(_ runner.TrialID, e history.Entry) {
+func (r *reach) observe(e history.Entry) {
 	if e.Request == nil {
 		return
 	}

@@ -15,6 +15,8 @@ import (
 type difference struct {
 	sort    differenceSort
 	message string
+	// headline is the message without what a clean run has.
+	headline string
 	// subject says what differs, without the values.
 	subject string
 	// condition holds at the end of a clean run, and not of this one.
@@ -60,6 +62,7 @@ func (s endState) leftOver(o history.Object, objects []history.Object, namespace
 	d := difference{
 		sort:      extraObject,
 		message:   fmt.Sprintf("%s %s is left, and no clean run leaves it", o.Kind, o.Name),
+		headline:  "A " + o.Kind + " is left over",
 		subject:   "extra " + o.Kind,
 		condition: class{kind: o.Kind, pattern: s.names.pattern(o.Name, namespace)}.condition(""),
 	}
@@ -74,16 +77,17 @@ func (s endState) leftOver(o history.Object, objects []history.Object, namespace
 func (s endState) compareClass(c class, members []history.Object) []difference {
 	title := c.title()
 	counted := fmt.Sprintf("there are %d of %s, and a clean run leaves %d", len(members), title, c.count)
+	missing, extra := title+" is missing", title+" exists too often"
 
 	switch {
 	case c.count == varies:
 		return nil
 	case len(members) == 0:
-		return []difference{{missingObject, title + " is missing", "missing " + title, c.condition("")}}
+		return []difference{{missingObject, missing, missing, "missing " + title, c.condition("")}}
 	case len(members) < c.count:
-		return []difference{{missingObject, counted, "missing " + title, c.condition("")}}
+		return []difference{{missingObject, counted, missing, "missing " + title, c.condition("")}}
 	case len(members) > c.count:
-		return []difference{{extraObject, counted, "extra " + title, c.condition("")}}
+		return []difference{{extraObject, counted, extra, "extra " + title, c.condition("")}}
 	}
 
 	var found []difference
@@ -114,6 +118,7 @@ func (s endState) compareFacts(c class, o history.Object) []difference {
 		found = append(found, difference{
 			sort:      sort,
 			message:   fmt.Sprintf("%s %s: %s is %.80s, and after a clean run it is %.80s", o.Kind, o.Name, path, got, want.value),
+			headline:  fmt.Sprintf("%s ends with a wrong %s", c.title(), path),
 			subject:   c.title() + " " + path,
 			condition: c.condition(want.cel),
 		})

@@ -72,21 +72,21 @@ func TestApplicationsAreComparedByHowEachAttemptEnded(t *testing.T) {
 
 func TestAMessageIsNoDifferenceAndStillReportsAFailure(t *testing.T) {
 	g := NewWithT(t)
-	says := func(message string) history.Entry {
+	tells := func(message string) history.Entry {
 		return object("Order", "o", `{"metadata": {}, "status": {"message": "`+message+`"}}`)
 	}
 	watch, create := wrote("watch", "orders", ""), wrote("create", "secrets", "a")
 	secret := object("Secret", "a", `{"metadata": {}}`)
 
-	clean := record(watch, create, secret, says("billed"))
+	clean := record(watch, create, secret, tells("billed"))
 	m := learnt(t, clean, clean)
 	verdict := func(entries ...history.Entry) verify.Verdict {
-		return m.judge(m.plans([]Fault{Error500})[0], record(entries...), verify.Result{Verdict: verify.Pass}).Verdict
+		return m.requestPlans(Error500)[0].judge(record(entries...), verify.Result{Verdict: verify.Pass}).Verdict
 	}
 
-	g.Expect(verdict(create, secret, says("billed at the second try"))).To(Equal(verify.Pass))
-	g.Expect(verdict(says("could not bill"))).To(Equal(verify.Pass))
-	g.Expect(verdict(says("billed"))).To(Equal(verify.Violated))
+	g.Expect(verdict(create, secret, tells("billed at the second try"))).To(Equal(verify.Pass))
+	g.Expect(verdict(tells("could not bill"))).To(Equal(verify.Pass))
+	g.Expect(verdict(tells("billed"))).To(Equal(verify.Violated))
 }
 
 func TestAWebSocketWatchIsAWatch(t *testing.T) {
@@ -96,7 +96,7 @@ func TestAWebSocketWatchIsAWatch(t *testing.T) {
 		watch.Request.Code = code
 
 		h := record(watch, wrote("create", "pods", "p"))
-		return learnt(t, h, h).plans([]Fault{FrozenWatch})
+		return learnt(t, h, h).freezePlans(FrozenWatch)
 	}
 
 	g.Expect(freezes(http.StatusSwitchingProtocols)).To(HaveLen(1))
@@ -107,11 +107,11 @@ func TestTheSameDamageToGeneratedNamesHasOneCause(t *testing.T) {
 	g := NewWithT(t)
 	m := learnt(t, record(wrote("create", "pods", "pi-x7k-driver")), record(wrote("create", "pods", "pi-b9z-driver")))
 	cause := func(rule string, about ...string) string {
-		return m.causeOf([]verify.Damage{{Invariant: "status-is-true", Rule: rule, About: about}}, "arm-ns")
+		return m.describe(verify.Damage{Invariant: "nothing-leaked", Rule: rule, About: about}, nil, "arm-ns").key
 	}
 
-	first := cause("driver-runs", "FAILED", "pi-q2w-driver")
-	g.Expect(cause("driver-runs", "FAILED", "pi-m4n-driver")).To(Equal(first))
-	g.Expect(cause("driver-runs", "COMPLETED", "pi-q2w-driver")).NotTo(Equal(first))
-	g.Expect(cause("driver-succeeded", "FAILED", "pi-q2w-driver")).NotTo(Equal(first))
+	first := cause("no-driver", "Pod", "pi-q2w-driver")
+	g.Expect(cause("no-driver", "Pod", "pi-m4n-driver")).To(Equal(first))
+	g.Expect(cause("no-driver", "Service", "pi-q2w-driver")).NotTo(Equal(first))
+	g.Expect(cause("another-rule", "Pod", "pi-q2w-driver")).NotTo(Equal(first))
 }

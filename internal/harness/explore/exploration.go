@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -14,6 +15,9 @@ import (
 	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/internal/systems"
 )
+
+// usualArms is about how many plans run at once, for which the cluster needs its nodes.
+const usualArms = 32
 
 // Exploration takes an input from start to end: it fetches the programs, makes the directory, starts a cluster, and
 // explores on it.
@@ -32,7 +36,7 @@ func (e *Exploration) Run(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 
-	subject, err := NewSubject(e.Input)
+	subjects, err := NewSubjects(e.Input)
 	if err != nil {
 		return nil, exit.With(exit.Usage, err)
 	}
@@ -43,18 +47,18 @@ func (e *Exploration) Run(ctx context.Context) (*Result, error) {
 	}
 	defer release()
 
-	result, err := Create(e.Options.Out, subject)
+	result, err := Create(e.Options.Out, cmp.Or(e.Input.System, subjects[0].base.Name))
 	if err != nil {
 		return nil, exit.With(exit.Usage, err)
 	}
 
-	if err := e.setUp(ctx, subject); err != nil {
+	if err := e.setUp(ctx, subjects); err != nil {
 		result.Reason = redact.Text(err.Error())
 		return result, errors.Join(err, result.Save(e.Options.Out))
 	}
 	defer e.closeCluster()
 
-	return result, Run(ctx, subject, result, e.Options)
+	return result, Run(ctx, subjects, result, e.Options)
 }
 
 // resolveSparkSubmit takes a bare spark-submit to mean that of the Spark that was chosen, if one was.
@@ -86,21 +90,26 @@ func (e *Exploration) claimOut() (release func(), err error) {
 }
 
 // setUp fetches the programs and starts the cluster.
-func (e *Exploration) setUp(ctx context.Context, subject *Subject) error {
+func (e *Exploration) setUp(ctx context.Context, subjects []*Subject) error {
 	opts := &e.Options
 
-	programs, err := e.Programs.Fetch(ctx, opts.Say, scenario.Systems(subject.Scenario())...)
+	programs, err := e.Programs.Fetch(ctx, opts.Say, scenario.Systems(scenariosOf(subjects)...)...)
 	if err != nil {
 		return err
 	}
 
-	needs := suite.ClusterNeeds{Out: opts.Out, SparkHome: programs.Jobs().Spark.Home}
+	needs := suite.ClusterNeeds{Arms: cmp.Or(opts.Runner.Parallel, usualArms), Out: opts.Out, SparkHome: programs.Jobs().Spark.Home}
+	if slices.ContainsFunc(subjects, (*Subject).namesNode) {
+		needs.FaultNodes = needs.Arms
+	}
+
 	cluster, err := e.Cluster.Start(ctx, needs, opts.Say)
 	if err != nil {
 		return err
 	}
 
 	opts.Runner.Programs, opts.Runner.Cluster = programs, cluster
+	opts.ownsCluster = true
 	return nil
 }
 

@@ -43,7 +43,7 @@ func exited(how string) history.Entry {
 
 func subjectOf(t *testing.T, in Input) *Subject {
 	t.Helper()
-	s, err := NewSubject(in)
+	s, err := newSubject(in)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return s
 }
@@ -52,7 +52,7 @@ func learnt(t *testing.T, clean ...*history.History) *model {
 	t.Helper()
 	s := subjectOf(t, Input{Command: []string{"true"}})
 	m := learn(s, clean, []string{"status.attempts"})
-	m.setTimes(s, 0, 0)
+	m.setTimes(0, 0)
 	return m
 }
 
@@ -158,7 +158,7 @@ func TestAControllerThatSaysItFailedAndLeavesNothingPasses(t *testing.T) {
 
 	m := learnt(t, clean, clean)
 	verdict := func(entries ...history.Entry) verify.Verdict {
-		return m.judge(m.plans([]Fault{Error500})[0], record(entries...), verify.Result{Verdict: verify.Pass}).Verdict
+		return m.requestPlans(Error500)[0].judge(record(entries...), verify.Result{Verdict: verify.Pass}).Verdict
 	}
 
 	g := NewWithT(t)
@@ -174,11 +174,11 @@ func TestShardsSplitThePlansWhoseNamesAreUniqueAndValid(t *testing.T) {
 		wrote("create", "pods", long+"a"), wrote("create", "pods", long+"b"),
 		wrote("create", "pods", "a.b"), wrote("create", "pods", "a-b"),
 	)
-	m, s := learnt(t, h, h), subjectOf(t, Input{Command: []string{"true"}})
+	m := learnt(t, h, h)
 
 	names := map[string]int{}
-	for _, p := range m.plans(Faults) {
-		_, err := s.script(m, p, nil, nil)
+	for _, p := range planAll([]*model{m}, m.subject.defaultFaults()) {
+		_, err := p.scenario(p.firstScript())
 		g.Expect(err).NotTo(HaveOccurred())
 
 		for i := 1; i <= 3; i++ {
@@ -190,7 +190,7 @@ func TestShardsSplitThePlansWhoseNamesAreUniqueAndValid(t *testing.T) {
 		}
 	}
 
-	g.Expect(names).To(And(HaveLen(4*6), HaveEach(1)))
+	g.Expect(names).To(And(HaveLen(4*7), HaveEach(1)))
 }
 
 func TestParseFaults(t *testing.T) {
@@ -208,8 +208,8 @@ func TestAScenarioGivesItsSubjectsAndWorkloadOnly(t *testing.T) {
 
 	// A crash after the workload's last action has its restart there, before the wait for the end.
 	finish := slices.IndexFunc(s.workload(time.Second), func(step scenario.Step) bool { return step.Finish != "" })
-	m := &model{quiet: time.Second, slo: time.Second, profiles: map[string]profile{"operator": {controller: true}}}
-	steps := s.steps(m, plan{kind: CrashBefore, write: write{Match: apiproxy.Match{Actor: "operator"}, step: finish + 1}})
+	m := &model{subject: s, quiet: time.Second, slo: time.Second, profiles: map[string]profile{"operator": {controller: true}}}
+	steps := m.requestPlan(CrashBefore, write{Match: apiproxy.Match{Actor: "operator"}, step: finish + 1}).allSteps()
 	g.Expect(fmt.Sprint(steps)).To(MatchRegexp(
 		`finish \* await the firing of the-fault await 1s of quiet start operator await a SparkApplication with .*COMPLETED`))
 }
@@ -219,7 +219,7 @@ func TestEveryScenarioOfTheCatalogueIsASubjectOrSaysWhyNot(t *testing.T) {
 	for _, name := range scenario.Names() {
 		from, err := scenario.Load(name)
 		g.Expect(err).NotTo(HaveOccurred())
-		if _, err := NewSubject(Input{Scenario: from}); err != nil {
+		if _, err := newSubject(Input{Scenario: from}); err != nil {
 			g.Expect(err).To(MatchError(ContainSubstring("starts no program")), name)
 		}
 	}
@@ -256,13 +256,13 @@ func TestExitCode(t *testing.T) {
 }
 
 func TestNothingInTheDirectoryIsLost(t *testing.T) {
-	g, dir, s := NewWithT(t), t.TempDir(), subjectOf(t, Input{Command: []string{"true"}})
+	g, dir := NewWithT(t), t.TempDir()
 	g.Expect(os.Mkdir(filepath.Join(dir, findingsDir), 0o755)).To(Succeed())
-	g.Expect(Create(dir, s)).Error().To(MatchError(ContainSubstring("is not from an exploration")))
+	g.Expect(Create(dir, "true")).Error().To(MatchError(ContainSubstring("is not from an exploration")))
 
 	g.Expect(os.WriteFile(filepath.Join(dir, ResultFile), []byte("first"), 0o644)).To(Succeed())
 	for range 2 {
-		g.Expect(Create(dir, s)).Error().NotTo(HaveOccurred())
+		g.Expect(Create(dir, "true")).Error().NotTo(HaveOccurred())
 	}
 
 	g.Expect(os.ReadFile(filepath.Join(dir, "earlier.1", ResultFile))).To(BeEquivalentTo("first"))

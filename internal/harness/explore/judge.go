@@ -1,11 +1,8 @@
 package explore
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/verify"
@@ -16,7 +13,7 @@ import (
 const (
 	// Partial is half-done work that a command left when it was killed or failed, and that breaks no invariant.
 	Partial verify.Verdict = "partial"
-	// Skipped is a plan that the budget, an interruption or a broken cluster cut off.
+	// Skipped is a plan that the cluster cannot run, or that the budget, an interruption or a broken cluster cut off.
 	Skipped verify.Verdict = "skipped"
 )
 
@@ -29,89 +26,68 @@ const exitSuccess = "exit status 0"
 // outcome is the judgement of one run of a plan.
 type outcome struct {
 	verify.Result
-	// end holds the conditions by which a replay shows the violation of SameEndState.
+	damage damage
+	// end is set if only SameEndState is broken. It holds the conditions by which a replay shows that.
 	end scenario.Conditions
-	// cause is the same for violations that leave the same damage.
-	cause string
 }
 
 // judge adds the comparison of end states to what the invariants say.
-func (m *model) judge(p plan, h *history.History, invariants verify.Result) outcome {
+func (p plan) judge(h *history.History, invariants verify.Result) outcome {
 	if invariants.Verdict == verify.Inconclusive {
 		return outcome{Result: verify.Result{Verdict: verify.Inconclusive, Reason: invariants.Reason}}
 	}
 
 	// The run's own expectation of the end state only gave it the time to get there. The comparison says more.
-	o := outcome{Result: verify.Result{Verdict: verify.Pass}, cause: m.causeOf(invariants.Damage, h.Namespace)}
+	o := outcome{Result: verify.Result{Verdict: verify.Pass}}
 	o.Violations = slices.DeleteFunc(slices.Clone(invariants.Violations), func(v verify.Violation) bool {
 		return v.Invariant == SameEndState
 	})
 
-	differences := m.end.compare(h)
-	gaveUp := m.gaveUp(p, h)
-	sentByTarget := func(r history.Request) bool { return r.Actor == p.write.Actor }
+	if root, broken := p.model.rootDamage(invariants, h); broken {
+		o.Verdict, o.damage = verify.Violated, root
+		return o
+	}
+	if !p.changesOutcome {
+		o.compareEnd(p, h)
+	}
+	return o
+}
+
+func (o *outcome) compareEnd(p plan, h *history.History) {
+	differences := p.model.end.compare(h)
+	gaveUp := p.gaveUp(h)
+	sentByTarget := func(r history.Request) bool { return r.Actor == p.start().Actor }
 
 	switch {
 	case len(differences) == 0:
 	case gaveUp && leftBehind(h, sentByTarget):
 		o.Verdict, o.Reason = Partial, differences[0].message
-	case gaveUp || m.reportedFailure(h, differences):
+	case gaveUp || p.model.reportedFailure(h, differences):
 		o.Reason = "it failed cleanly, and left nothing behind"
 	default:
-		o.addDifferences(differences, h)
-	}
-
-	if len(o.Violations) > 0 {
-		o.Verdict, o.Reason = verify.Violated, ""
-	}
-	return o
-}
-
-func (o *outcome) addDifferences(differences []difference, h *history.History) {
-	if o.cause == "" {
-		o.cause = fmt.Sprint(differences[0].subject, has(differences, missingObject), has(differences, extraObject))
-	}
-
-	for _, d := range differences[:min(len(differences), maxShown)] {
-		o.Violations = append(o.Violations, verify.Violation{Invariant: SameEndState, Message: d.message, At: h.Length()})
-		o.end = append(o.end, d.condition)
-	}
-}
-
-// causeOf sums up damage without its generated names. It is empty if there is none but to the end state.
-func (m *model) causeOf(damage []verify.Damage, namespace string) string {
-	var causes []string
-	for _, d := range damage {
-		if d.Invariant == SameEndState {
-			continue
+		o.Verdict, o.damage = verify.Violated, p.model.endDamage(differences, h)
+		for _, d := range differences[:min(len(differences), maxShown)] {
+			o.Violations = append(o.Violations, verify.Violation{Invariant: SameEndState, Message: d.message, At: h.Length()})
+			o.end = append(o.end, d.condition)
 		}
-
-		words := []string{d.Invariant, d.Rule}
-		for _, about := range d.About {
-			// A kind or a state has capitals, which an object's name cannot.
-			if len(validation.IsDNS1123Subdomain(about)) == 0 {
-				about = m.names.pattern(about, namespace)
-			}
-			words = append(words, about)
-		}
-		causes = append(causes, strings.Join(words, " "))
 	}
-
-	slices.Sort(causes)
-	return strings.Join(slices.Compact(causes), "\n")
 }
 
 // expectsEnd reports whether the plan should end as a clean run does, and so is given its SLO to get there.
-func (m *model) expectsEnd(p plan) bool {
-	staysDead := p.kind.crashes() && !m.isController(p.write.owner())
-	return !p.fault.Sticky && !staysDead
+func (p plan) expectsEnd() bool {
+	mayStayDead := (p.kind.crashes() || p.kind == Rerun) && !p.model.isController(p.write.owner())
+	return !p.changesOutcome && !p.persists() && !mayStayDead && (p.first == nil || p.first.expectsEnd())
 }
 
-// gaveUp reports whether the fault hit a command that runs once, which then made no claim to have succeeded.
-func (m *model) gaveUp(p plan, h *history.History) bool {
-	if m.isController(p.write.owner()) {
-		// A child's exit is not recorded. A crash hits its parent, and any other fault may fairly end it.
-		return p.write.byChild() && !p.kind.crashes() && p.kind != FrozenWatch
+// gaveUp reports whether a fault hit a command that runs once, which then made no claim to have succeeded.
+func (p plan) gaveUp(h *history.History) bool {
+	if p.first != nil && p.first.gaveUp(h) {
+		return true
+	}
+
+	if p.model.isController(p.write.owner()) {
+		// A child's exit is not recorded. A crash hits its parent, and an error or a lost reply may fairly end it.
+		return p.write.byChild() && (p.persists() || p.kind == LostReply)
 	}
 
 	for _, e := range slices.Backward(h.Entries) {
@@ -119,7 +95,7 @@ func (m *model) gaveUp(p plan, h *history.History) bool {
 			return e.Process.Exit != exitSuccess
 		}
 	}
-	return p.fault.Sticky // It is still trying.
+	return p.persists() // It is still trying.
 }
 
 // reportedFailure reports whether a controller has nothing to show for its work, and says so in a status.

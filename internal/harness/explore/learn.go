@@ -2,10 +2,12 @@ package explore
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
+	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/kube"
+	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
@@ -17,12 +19,21 @@ const (
 
 // model is what the clean runs showed.
 type model struct {
+	subject *Subject
+	clean   []*history.History
+	// environment is that of the first clean run.
+	environment rundir.Environment
+
 	names  vocabulary
 	writes []write
 	// unstable lists the writes that some clean runs made and others did not.
 	unstable []string
 	profiles map[string]profile
 	end      endState
+	// endStates holds the states in which the jobs ended.
+	endStates map[string]bool
+	// finalizes is set if an application had a finalizer, and so outlasts its deletion while its operator is down.
+	finalizes bool
 
 	// took holds the longest time that each step of the workload took.
 	took       map[int]time.Duration
@@ -35,9 +46,16 @@ type model struct {
 
 // learn takes two or more histories of the same clean scenario.
 func learn(s *Subject, clean []*history.History, ignoreFields []string) *model {
-	m := &model{names: learnVocabulary(clean), profiles: map[string]profile{}, took: map[int]time.Duration{}}
+	m := &model{
+		subject:   s,
+		clean:     clean,
+		names:     learnVocabulary(clean),
+		profiles:  map[string]profile{},
+		endStates: map[string]bool{},
+		took:      map[int]time.Duration{},
+	}
 	m.end = learnEndState(clean, m.names, ignoreFields)
-	m.learnWrites(clean, slices.Concat(s.remedies, s.spared))
+	m.learnWrites()
 
 	for name := range s.base.Actors {
 		m.profiles[name] = profileOf(name, clean[0])
@@ -48,6 +66,7 @@ func learn(s *Subject, clean []*history.History, ignoreFields []string) *model {
 		pause = max(pause, longestPause(h, s.base.Actors))
 		m.length = max(m.length, h.Length())
 		m.learnSteps(h)
+		m.learnJobs(h)
 	}
 
 	m.quiet = max(minQuiet, (2 * pause).Round(100*time.Millisecond))
@@ -69,8 +88,21 @@ func (m *model) learnSteps(h *history.History) {
 	}
 }
 
+func (m *model) learnJobs(h *history.History) {
+	for _, job := range coursesIn(h) {
+		m.endStates[job.last().state] = true
+	}
+
+	for _, e := range h.Entries {
+		if o := e.Object; o != nil && spark.DialectOf(o.APIVersion, o.Kind) != nil {
+			m.finalizes = m.finalizes || len(kube.MetaOf(o.Body).Finalizers) > 0
+		}
+	}
+}
+
 // setTimes derives the SLO. A quiet or an SLO that is not zero is the user's own, and holds as it is.
-func (m *model) setTimes(s *Subject, quiet, slo time.Duration) {
+func (m *model) setTimes(quiet, slo time.Duration) {
+	s := m.subject
 	m.quiet = cmp.Or(quiet, m.quiet)
 	learnt := max(time.Duration(s.base.SLO), 2*m.quiet)
 

@@ -23,10 +23,10 @@ const (
 
 // Create prepares the directory. What an earlier exploration left there moves to earlier.1, earlier.2 and so on.
 // Until it is saved again, the result says that the exploration was cut short.
-func Create(dir string, s *Subject) (*Result, error) {
+func Create(dir, name string) (*Result, error) {
 	r := &Result{
 		FormatVersion: formatVersion,
-		Scenario:      s.base.Name,
+		Scenario:      name,
 		Reason:        "the exploration did not finish",
 		Writes:        []string{},
 		Plans:         []Plan{},
@@ -97,12 +97,12 @@ func (r *Result) Save(dir string) error {
 	return renameio.WriteFile(filepath.Join(dir, ResultFile), append(data, '\n'), 0o644)
 }
 
-// saveFinding writes the scenario that replays a plan, and returns its path within dir.
-func saveFinding(dir string, p Plan) (string, error) {
+// saveFinding writes the scenario that replays a finding, and returns its path within dir.
+func saveFinding(dir, name string, source []byte) (string, error) {
 	if err := os.MkdirAll(filepath.Join(dir, findingsDir), 0o755); err != nil {
 		return "", err
 	}
 
-	file := filepath.Join(findingsDir, p.Name+".yaml")
-	return file, renameio.WriteFile(filepath.Join(dir, file), p.replay.Source, 0o644)
+	file := filepath.Join(findingsDir, name+".yaml")
+	return file, renameio.WriteFile(filepath.Join(dir, file), source, 0o644)
 }

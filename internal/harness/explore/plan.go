@@ -1,103 +1,141 @@
 package explore
 
 import (
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/sparkgap/sparkgap/chaos/apiproxy"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+)
+
+// The names of a plan's faults, which cannot be mistaken for actors that a person named.
+const (
+	// faultName is the fault at the plan's write.
+	faultName = "the-fault"
+	// nextFaultName is what follows it, if anything does.
+	nextFaultName = "the-next-fault"
 )
 
 // plan is one fault at one write.
 type plan struct {
+	model *model
 	name  string
 	kind  Fault
 	write write
-	fault scenario.RequestFault
 	slo   time.Duration
+
+	// armed holds the faults that are armed before the workload starts, and later those that steps inject.
+	armed map[string]*scenario.RequestFault
+	later map[string]scenario.Fault
+	// steps follow the workload's action that leads to the write. With endsWorkload, nothing follows them.
+	steps        []scenario.Step
+	endsWorkload bool
+	// changesOutcome is set if the run need not end as a clean one does. Only the invariants judge it then.
+	changesOutcome bool
+	// first is the plan whose recovery makes the write, if this is the second of a pair.
+	first *plan
 }
 
-// plans goes fault by fault, so that a short budget is spent on crashes at every write.
-func (m *model) plans(faults []Fault) []plan {
+// planAll goes fault by fault. A system's workloads have much in common, and each situation in them is tried once.
+func planAll(models []*model, faults []Fault) []plan {
 	var all []plan
-	for _, kind := range faults {
-		if kind == FrozenWatch {
-			all = append(all, m.freezePlans()...)
-			continue
-		}
+	tried := map[string]bool{}
 
-		for _, w := range m.writes {
-			all = append(all, m.plan(kind, w, m.faultAt(kind, w)))
+	for _, fault := range faults {
+		for _, m := range models {
+			for _, p := range fault.kind().plans(m, fault) {
+				situation := p.situation()
+				if m.subject.workloadName == "" || !tried[situation] {
+					all = append(all, p)
+				}
+				tried[situation] = true
+			}
 		}
 	}
-
-	// Writes that differ only in their actor or their punctuation give the same name.
-	taken := map[string]bool{}
-	for i, p := range all {
-		if taken[p.name] {
-			all[i].name = hashed(p.name, p.write)
-		}
-		taken[all[i].name] = true
-	}
-	return all
+	return withUniqueNames(all)
 }
 
-func (m *model) plan(kind Fault, w write, fault scenario.RequestFault) plan {
-	p := plan{name: planName(kind, w), kind: kind, write: w, fault: fault, slo: m.slo}
-	if fault.Sticky {
-		p.slo += m.cleanUp
+// situation is the same for plans that put one fault on the same write, while the same application is in the same
+// state. A spark-submit knows nothing of either, so they count only for its first write, the pod.
+func (p plan) situation() string {
+	s, w := p.model.subject, p.write
+	parts := []any{s.base.Actors, s.base.Faults, p.kind, w.Match}
+
+	if !w.byChild() || w.createsPod() {
+		parts = append(parts, w.state)
+		if app := s.applicationBefore(p.model.causeOf(w)); app != nil {
+			parts = append(parts, app.manifest)
+		}
 	}
+
+	text, _ := json.Marshal(parts) // A scenario is JSON.
+	return string(text)
+}
+
+// withUniqueNames tells apart the plans whose writes differ only in their actor or their punctuation.
+func withUniqueNames(plans []plan) []plan {
+	taken := map[string]bool{}
+	for i, p := range plans {
+		if taken[p.name] {
+			plans[i].name = hashed(p.name, p.row())
+		}
+		taken[plans[i].name] = true
+	}
+	return plans
+}
+
+// plan returns a plan that arms a fault for a write, and waits for it to fire.
+func (m *model) plan(kind Fault, w write, fault *scenario.RequestFault) plan {
+	p := plan{
+		model: m, kind: kind, write: w, slo: m.slo,
+		armed: map[string]*scenario.RequestFault{faultName: fault},
+		steps: []scenario.Step{awaitFired(faultName)},
+	}
+	p.name = p.makeName()
 	return p
 }
 
-func (m *model) faultAt(kind Fault, w write) scenario.RequestFault {
-	f := actions[kind]
-	f.Request = &w.Match
-	if w.nth > 1 {
-		f.Nth = w.nth
+// then adds steps that only the arm with the plan's faults takes.
+func (p *plan) then(steps ...scenario.Step) {
+	for _, step := range steps {
+		if step.Inject == "" && step.Release == "" && (step.Await == nil || step.Await.Fired == "") {
+			step.With = faultName
+		}
+		p.steps = append(p.steps, step)
 	}
-
-	if kind.crashes() && w.byChild() {
-		f.Target = w.owner() // A child dies with its container.
-	}
-
-	// A controller must get over an error that passes. In any other program the client's retries would hide it.
-	f.Sticky = f.Code != 0 && !m.isController(w.Actor)
-	return f
 }
 
-// freezePlans keep a controller from seeing each of its own writes that it would see at all.
-func (m *model) freezePlans() []plan {
-	type freeze struct{ watch, after apiproxy.Match }
-	planned := map[freeze]bool{}
-
-	var plans []plan
-	for i, w := range m.writes {
-		resource, _, _ := strings.Cut(w.Resource, "/")
-		owner := m.profiles[w.owner()]
-		if !owner.controller || !slices.Contains(owner.watches, resource) {
-			continue
-		}
-
-		// The watch freezes on the write before, where a fault can name that, since the write's own event races its reply.
-		f := freeze{watch: apiproxy.Match{Actor: w.owner(), Verb: "watch", Resource: resource}, after: w.Match}
-		if before := m.writes[max(0, i-1)]; before.nth == 1 && before.step == w.step {
-			f.after = before.Match
-		}
-		if planned[f] {
-			continue
-		}
-		planned[f] = true
-
-		fault := actions[FrozenWatch]
-		fault.Request, fault.After = &f.watch, &f.after
-		plans = append(plans, m.plan(FrozenWatch, w, fault))
+// start returns the write at which the plan's first fault strikes.
+func (p plan) start() write {
+	if p.first != nil {
+		return p.first.write
 	}
-	return plans
+	return p.write
+}
+
+// row is the plan's row in the grid.
+func (p plan) row() string {
+	if p.first != nil {
+		return fmt.Sprintf("%s, after %s", p.model.subject.labelled(p.write.String()), p.first.name)
+	}
+	return p.model.subject.labelled(p.write.String())
+}
+
+// when says what the plan does, as the end of a sentence.
+func (p plan) when() string {
+	program := p.write.owner()
+	if program == commandActor {
+		program = "program"
+	}
+
+	text := fmt.Sprintf(p.kind.kind().when, "the "+program, p.write.inWords())
+	if p.first != nil {
+		return p.first.when() + ", and then " + text
+	}
+	return text
 }
 
 // maxName is the longest name that a scenario may have.
@@ -105,22 +143,32 @@ const maxName = 63
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-func planName(kind Fault, w write) string {
-	words := fmt.Sprintf("%s %s %s %s", kind, w.Verb, w.Resource, w.Name)
-	if w.nth > 1 {
-		words += fmt.Sprint(" ", w.nth)
+// makeName gives a name such as crash-after-pi-resuming-to-submitted.
+func (p plan) makeName() string {
+	w := p.write
+
+	words := []string{p.model.subject.workloadName, string(p.kind)}
+	if p.first != nil {
+		words = []string{p.first.name, "then", string(p.kind)}
 	}
 
-	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(words), "-"), "-")
+	if values := w.values(); values != "" {
+		words = append(words, w.Name, strings.TrimPrefix(values, "from "), w.ordinal())
+	} else {
+		words = append(words, w.Verb, w.Resource, w.Name, w.field(), w.ordinal())
+	}
+
+	name := strings.ToLower(strings.Join(words, " "))
+	name = strings.Trim(notInName.ReplaceAllString(name, "-"), "-")
 	if len(name) > maxName {
-		return hashed(name, w)
+		return hashed(name, name)
 	}
 	return name
 }
 
-// hashed ends a name with a hash of its write, and shortens it as far as that needs.
-func hashed(name string, w write) string {
-	suffix := fmt.Sprintf("-%08x", crc32.ChecksumIEEE([]byte(w.String())))
+// hashed ends a name with the hash of a text, and shortens it as far as that needs.
+func hashed(name, text string) string {
+	suffix := fmt.Sprintf("-%08x", crc32.ChecksumIEEE([]byte(text)))
 
 	name = name[:min(len(name), maxName-len(suffix))]
 	return strings.TrimRight(name, "-") + suffix

@@ -26,6 +26,13 @@ func ParseShard(text string) (Shard, error) {
 	return Shard{Index: i, Count: n}, nil
 }
 
+func (s Shard) String() string {
+	if s.Count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", s.Index, s.Count)
+}
+
 // has goes by the name alone. Each machine learns for itself, and one write more or less must not move other plans.
 func (s Shard) has(name string) bool {
 	if s.Count == 0 {

@@ -23,8 +23,12 @@ const AllInvariants = "all"
 
 const defaultSLO = 5 * time.Second
 
-// Input is what the user asked to explore: a scenario, a command, or both.
+// Input is what the user asked to explore: a scenario, a command, or both; or else a system.
 type Input struct {
+	// System is one of Systems. All its workloads are explored, or those that Workloads names.
+	System    string
+	Workloads []string
+
 	Scenario *scenario.Scenario
 	// Command runs in Dir, which is absolute, with Env added to its environment.
 	Command []string
@@ -44,7 +48,10 @@ type Input struct {
 // Subject is the programs under test and their workload, with no fault.
 type Subject struct {
 	// base has the actors and the workload's steps, and no arms.
-	base     scenario.Scenario
+	base scenario.Scenario
+	// workloadName is set if it is one of a system's workloads.
+	workloadName string
+
 	remedies []string
 	grace    time.Duration
 	// spared are the actors whose writes get no faults, beside the remedies.
@@ -53,12 +60,13 @@ type Subject struct {
 	idle []string
 }
 
-// NewSubject checks the input, and reports all its mistakes. It starts nothing.
-func NewSubject(in Input) (*Subject, error) {
+// newSubject takes an input without a system.
+func newSubject(in Input) (*Subject, error) {
 	s := &Subject{base: scenario.Scenario{
 		FormatVersion: scenario.FormatVersion,
 		SLO:           scenario.Duration(defaultSLO),
 		Actors:        map[string]scenario.Actor{},
+		Faults:        map[string]scenario.Fault{},
 	}}
 	if in.Scenario != nil {
 		s.takeControlArm(in.Scenario)
@@ -96,21 +104,39 @@ func NewSubject(in Input) (*Subject, error) {
 // Scenario returns the actors and the workload, from which the programs that they need can be told.
 func (s *Subject) Scenario() *scenario.Scenario { return &s.base }
 
+// labelled puts the workload's name, if it has one, before a text.
+func (s *Subject) labelled(text string) string {
+	if s.workloadName == "" {
+		return text
+	}
+	return s.workloadName + ": " + text
+}
+
+// spares reports whether a sender's writes get no faults.
+func (s *Subject) spares(sender string) bool {
+	return slices.Contains(slices.Concat(s.remedies, s.spared), scenario.ActorOf(sender))
+}
+
 // takeControlArm takes the subjects and the steps of a scenario's control arm. Its end state becomes the last steps.
 func (s *Subject) takeControlArm(from *scenario.Scenario) {
 	name := controlArm(from)
 	arm := from.Arms[name]
-	if len(from.FaultsOf(name)) > 0 {
-		arm.End = nil // It describes the damage.
+
+	// A kill in the arm named control is a restart that belongs to the workload.
+	for _, fault := range from.FaultsOf(name) {
+		if kill, isKill := from.Faults[fault].(*scenario.KillFault); isKill && name == scenario.ControlArm {
+			s.base.Faults[fault] = kill
+		} else {
+			arm.End = nil // It describes the damage.
+		}
 	}
 
-	arm.Use = slices.DeleteFunc(slices.Clone(arm.Use), func(name string) bool {
-		actor, isActor := from.Actors[name]
-		return !isActor || isRemedy(actor)
-	})
 	for _, name := range arm.Use {
-		s.base.Actors[name] = anchored(from, name)
+		if actor, isActor := from.Actors[name]; isActor && !isRemedy(actor) {
+			s.base.Actors[name] = anchored(from, name)
+		}
 	}
+	arm.Use = s.uses()
 
 	s.base.Steps = stepsOfArm(from.Steps, arm)
 	for i, step := range s.base.Steps {
@@ -119,7 +145,8 @@ func (s *Subject) takeControlArm(from *scenario.Scenario) {
 		}
 	}
 
-	s.base.Name, s.base.Namespace, s.base.JobLabel = from.Name, from.Namespace, from.JobLabel
+	s.base.FormatVersion, s.base.Name, s.base.Namespace = from.FormatVersion, from.Name, from.Namespace
+	s.base.JobLabel, s.base.SameJob = from.JobLabel, from.SameJob
 	s.base.SLO, s.base.SLOs, s.base.Timeout = from.SLO, from.SLOs, from.Timeout
 	s.base.Only, s.base.Recovers, s.base.Ignore, s.base.Expect = from.Only, from.Recovers, from.Ignore, from.Expect
 }
@@ -135,7 +162,7 @@ func stepsOfArm(all []scenario.Step, arm scenario.Arm) []scenario.Step {
 	var justStarted []string
 	for _, step := range bare.StepsOf(scenario.ControlArm) {
 		switch {
-		case step.Await != nil:
+		case step.Await != nil, step.Inject != "":
 			justStarted = nil
 		case slices.Contains(justStarted, step.Start):
 			continue // It was a restart after the fault.

@@ -1,117 +1,146 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/verify"
+	"github.com/sparkgap/sparkgap/verify/history"
 )
 
-// maxInFlight bounds the plans that have a run directory and wait for the runner.
-const maxInFlight = 64
+// sweep runs plans, and confirms what they find while the others still run.
+type sweep struct {
+	*explorer
 
-// sweep returns a verdict for each plan, in their order.
-func (x *explorer) sweep(ctx context.Context, m *model, plans []plan) []Plan {
-	var (
-		verdicts = make([]Plan, len(plans))
-		all      errgroup.Group
-		mu       sync.Mutex
-		done     int
-	)
-	all.SetLimit(max(maxInFlight, x.Runner.Parallel))
+	mu          sync.Mutex
+	done, total int
+	// crashes holds the attempt of crash-after at each row.
+	crashes map[string]*attempt
+	causes  map[string]*confirmation
+}
 
-	for i, p := range plans {
-		all.Go(func() error {
-			verdicts[i] = x.verdictOn(ctx, m, p)
+// attempt is a plan, and what comes of it.
+type attempt struct {
+	plan    plan
+	verdict Plan
+	finding *Finding
+	// pairs are the plans that its recovery suggests.
+	pairs []plan
 
-			mu.Lock()
-			defer mu.Unlock()
-			done++
-			x.Done(verdicts[i], done, len(plans))
-			return nil
+	// outcome is that of its first run. It is final once judged is closed.
+	outcome outcome
+	judged  chan struct{}
+}
+
+func newSweep(x *explorer) *sweep {
+	return &sweep{explorer: x, crashes: map[string]*attempt{}, causes: map[string]*confirmation{}}
+}
+
+// tryAll adds a verdict for each plan to the result, in their order, and returns the pairs that they suggest. The end
+// of the budget cuts plans off, and only that of ctx cuts off a confirmation.
+func (s *sweep) tryAll(ctx, budget context.Context, plans []plan, result *Result) (pairs []plan) {
+	s.total += len(plans)
+
+	var attempts []*attempt
+	for _, p := range plans {
+		a := &attempt{plan: p, judged: make(chan struct{})}
+		attempts = append(attempts, a)
+		if p.kind == CrashAfter {
+			s.crashes[p.row()] = a
+		}
+	}
+
+	// Few plans wait for the runner at a time, so a confirmation never queues behind the rest of them.
+	waiting := make(chan struct{}, runtime.NumCPU())
+	var all sync.WaitGroup
+	for _, a := range slices.SortedStableFunc(slices.Values(attempts), byTurn) {
+		waiting <- struct{}{}
+		started := sync.OnceFunc(func() { <-waiting })
+
+		all.Go(func() {
+			s.try(ctx, budget, a, started)
+			s.tell(a.verdict)
 		})
 	}
+	all.Wait()
 
-	_ = all.Wait() // A plan's error is in its verdict.
-	return verdicts
+	for _, a := range attempts {
+		result.add(a.verdict, a.finding)
+		pairs = append(pairs, a.pairs...)
+	}
+	return pairs
 }
 
-func (x *explorer) verdictOn(ctx context.Context, m *model, p plan) Plan {
-	v := Plan{Name: p.name, Write: p.write.String(), Fault: p.kind, Violations: []verify.Violation{}}
-	if err := x.try(ctx, m, p, &v); err != nil {
-		v.Verdict, v.Reason = verify.Inconclusive, redact.Text(err.Error())
-	}
+func byTurn(a, b *attempt) int { return cmp.Compare(a.plan.kind.turn(), b.plan.kind.turn()) }
 
-	cutOff := v.Verdict == verify.Inconclusive && ctx.Err() != nil
-	if cutOff && len(v.Violations) == 0 {
-		v.Verdict, v.Reason = Skipped, redact.Text(context.Cause(ctx).Error())
-	}
-	return v
+func (s *sweep) tell(verdict Plan) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	s.done++
+	s.Done(verdict, s.done, s.total)
 }
 
-// try runs a plan and fills in its verdict.
-func (x *explorer) try(ctx context.Context, m *model, p plan, v *Plan) error {
+// try gives an attempt its verdict. It calls started, perhaps more than once, when the runner has taken the plan on.
+func (s *sweep) try(ctx, budget context.Context, a *attempt, started func()) {
+	p, v := a.plan, &a.verdict
+	*v = Plan{Name: p.name, Workload: p.model.subject.workloadName, Write: p.row(), Fault: p.kind, Violations: []verify.Violation{}}
+
+	h, err := s.runFirst(budget, a, started)
+	started()
+	close(a.judged)
+
+	if err == nil && v.Verdict == verify.Violated {
+		a.finding, err = s.confirm(ctx, budget, a, h)
+	}
+	if err == nil {
+		return
+	}
+
+	v.Verdict, v.Reason = verify.Inconclusive, redact.Text(err.Error())
+	switch _, unsupported := errors.AsType[skipError](err); {
+	case unsupported:
+		v.Verdict = Skipped
+	case budget.Err() != nil && len(v.Violations) == 0:
+		v.Verdict, v.Reason = Skipped, redact.Text(context.Cause(budget).Error())
+	}
+}
+
+// runFirst runs a plan and judges it. The error says why the run proves nothing.
+func (s *sweep) runFirst(ctx context.Context, a *attempt, started func()) (*history.History, error) {
 	if err := ctx.Err(); err != nil {
-		return err
+		return nil, err
 	}
 
-	var end scenario.Conditions
-	if m.expectsEnd(p) {
-		end = m.end.conditions()
-	}
-	s, err := x.subject.script(m, p, end, nil)
+	p := a.plan
+	first, err := p.scenario(p.firstScript())
 	if err != nil {
-		return err
+		return nil, err
 	}
 
-	v.Run = filepath.Join(runsDir, p.name)
-	run, h, err := x.run(ctx, runsDir, s, scenario.FaultArm)
+	a.verdict.Run = filepath.Join(runsDir, p.name)
+	run, h, err := s.run(ctx, runsDir, first.WithArms(scenario.FaultArm), func(history.Entry) { started() })
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if arm := run.Result.Arms[0]; arm.Verdict == verify.Inconclusive {
-		return errors.New(arm.Reason)
+		return nil, errors.New(arm.Reason)
 	}
 
-	o := m.judge(p, h, s.Judge(scenario.FaultArm, h).Result)
-	v.Verdict, v.Reason, v.cause = o.Verdict, o.Reason, o.cause
-	v.Violations = append(v.Violations, o.Violations...)
-	if o.Verdict != verify.Violated {
-		return nil
-	}
+	a.outcome = p.judge(h, first.Judge(scenario.FaultArm, h).Result)
+	a.verdict.Verdict, a.verdict.Reason = a.outcome.Verdict, a.outcome.Reason
+	a.verdict.Violations = append(a.verdict.Violations, a.outcome.Violations...)
 
-	v.replay, err = x.subject.script(m, p, o.end, scenario.Violated(o.Violations))
-	if err != nil {
-		return err
+	// After a violation, a second fault could show little but the same.
+	if s.Pairs && a.outcome.Verdict != verify.Violated {
+		a.pairs = p.pairs(h, first.Steps, s.Faults)
 	}
-	if err := x.confirm(ctx, v.replay); err != nil {
-		return fmt.Errorf("a second run did not confirm the violation: %w", err)
-	}
-	return nil
-}
-
-// confirm runs the very scenario that a finding would hand over.
-func (x *explorer) confirm(ctx context.Context, replay *scenario.Scenario) error {
-	run, _, err := x.run(ctx, replaysDir, replay, scenario.FaultArm)
-	if err != nil {
-		return err
-	}
-
-	switch arm := run.Result.Arms[0]; {
-	case arm.OK:
-		return nil
-	case arm.Verdict == verify.Inconclusive:
-		return errors.New(arm.Reason)
-	case arm.Verdict == verify.Pass:
-		return errors.New("it passed")
-	default:
-		return fmt.Errorf("it violated %s, and not %s", scenario.Violated(arm.Violations), arm.Expected)
-	}
+	return h, nil
 }

@@ -1,0 +1,73 @@
+package explore
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/verify"
+	"github.com/sparkgap/sparkgap/verify/history"
+)
+
+// damageOf judges a job that went through those states, and broke each invariant in the last.
+func damageOf(t *testing.T, states []string, invariants ...string) damage {
+	t.Helper()
+
+	var entries []history.Entry
+	for _, state := range states {
+		entries = append(entries, says(state))
+	}
+
+	var found verify.Result
+	for _, invariant := range invariants {
+		found.Violations = append(found.Violations, verify.Violation{Invariant: invariant, At: time.Hour})
+		found.Damage = append(found.Damage, verify.Damage{Invariant: invariant, Rule: "driver-runs", State: states[len(states)-1]})
+	}
+
+	d, broken := runModel(t).rootDamage(found, record(entries...))
+	NewWithT(t).Expect(broken).To(BeTrue())
+	return d
+}
+
+func TestEachStateInWhichAJobSticksIsDamageOfItsOwn(t *testing.T) {
+	g := NewWithT(t)
+	rerun, invalidating := []string{"RUNNING", "INVALIDATING", "PENDING_RERUN"}, []string{"RUNNING", "INVALIDATING"}
+
+	stuck := damageOf(t, rerun, "no-job-stuck")
+	g.Expect(stuck.headline).To(Equal("The job stays PENDING_RERUN"))
+	g.Expect(damageOf(t, rerun, "status-is-true").key).To(Equal(stuck.key))
+	g.Expect(damageOf(t, invalidating, "no-job-stuck").key).NotTo(Equal(stuck.key))
+}
+
+func TestAnUntrueEndGoesByTheStateThatLedToIt(t *testing.T) {
+	g := NewWithT(t)
+	key := func(states ...string) string { return damageOf(t, states, "status-is-true").key }
+
+	first := key("", "SUBMISSION_FAILED", "FAILED")
+	g.Expect(key("", "SUBMISSION_FAILED")).To(Equal(first))
+	g.Expect(key("", "SUSPENDED", "RESUMING", "SUBMISSION_FAILED", "FAILED")).NotTo(Equal(first))
+}
+
+func TestAWedgedDriverExplainsWhatFollowsFromIt(t *testing.T) {
+	d := damageOf(t, []string{"PENDING_RERUN"}, "status-is-true", "no-job-stuck", "no-pod-wedged")
+	NewWithT(t).Expect(d.headline).To(Equal("A driver never starts"))
+}
+
+func TestASubjectThatExitsAfterAFaultIsAViolation(t *testing.T) {
+	failed := verify.Result{Verdict: verify.Violated, Violations: []verify.Violation{{Invariant: scenario.SubjectFailed}}}
+	o := runModel(t).racePlans(Delete)[0].judge(operated(), failed)
+
+	NewWithT(t).Expect(o.Verdict).To(Equal(verify.Violated))
+}
+
+func TestEndStatesAloneTellStuckStatesApart(t *testing.T) {
+	g, m := NewWithT(t), runModel(t)
+	damageIn := func(state string) damage {
+		return m.requestPlans(Error500)[2].judge(operated(moves("", state)), verify.Result{Verdict: verify.Pass}).damage
+	}
+
+	g.Expect(damageIn("INVALIDATING")).To(Equal(stuckIn("INVALIDATING")))
+	g.Expect(damageIn("PENDING_RERUN")).To(Equal(stuckIn("PENDING_RERUN")))
+}

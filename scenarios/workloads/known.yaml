@@ -1,0 +1,16 @@
+# The cause of a finding, as explore.json gives it, and the catalogue's scenario that shows the same. The first row that
+# fits counts, and one without a system fits any subject.
+- {system: kubeflow, cause: "fault: says failed after new", scenario: lost-status-write}
+- {system: kubeflow, cause: "fault: runs twice, deleted-live", scenario: lost-status-write-retry}
+- {system: kubeflow, cause: "fault: says failed after SUBMITTED", scenario: stale-driver-cache}
+- {system: kubeflow, cause: "fault: driver never starts", scenario: sigterm-mid-submit}
+
+- {system: apache, cause: "node: says DriverRequested", scenario: disk-pressure-before-start}
+- {system: apache, cause: "fault: says failed after new", scenario: apache-lost-reply}
+
+- {system: kyuubi, cause: "fault: driver never starts", scenario: kyuubi-crash}
+- {system: kyuubi, cause: "fault: says succeeded after PENDING", scenario: kyuubi-api-outage}
+- {system: kyuubi, cause: "fault: says succeeded after RUNNING", scenario: kyuubi-api-outage}
+
+- {cause: "fault: driver never starts", scenario: crash-after-pod}
+- {cause: "fault: two live drivers", scenario: resubmit-duplicate}
