@@ -97,11 +97,23 @@ func (s *Scenario) Judge(arm string, h *history.History) Judgement {
 // Decided reports whether a judgement of an unfinished history already shows that the arm is not as expected. The
 // scenario's own expectations do not count, since they are about the end.
 func (s *Scenario) Decided(arm string, soFar verify.Result) bool {
-	isSurprise := func(v verify.Violation) bool {
-		_, aboutTheEnd := s.Expect[v.Invariant]
-		return !aboutTheEnd && !slices.Contains(s.Arms[arm].Violates, v.Invariant)
+	isSurprise := func(d verify.Damage) bool {
+		_, aboutTheEnd := s.Expect[d.Invariant]
+		return !aboutTheEnd && !s.mayYetStart(arm, d) && !slices.Contains(s.Arms[arm].Violates, d.Invariant)
 	}
-	return soFar.Verdict == verify.Violated && slices.ContainsFunc(soFar.Violations, isSurprise)
+	return soFar.Verdict == verify.Violated && slices.ContainsFunc(soFar.Damage, isSurprise)
+}
+
+// mayYetStart reports whether the damage is a pod that may only be late. Its start would take the violation back.
+func (s *Scenario) mayYetStart(arm string, d verify.Damage) bool {
+	switch d.Rule {
+	case "unscheduled", "node-silent", "waiting":
+		return true
+	case "source-missing":
+		return len(s.FaultsOf(arm)) == 0 // Nothing has kept its submitter from going on.
+	default:
+		return false
+	}
 }
 
 func (j Judgement) inconclusive(reason string) Judgement {

@@ -97,3 +97,35 @@ func TestOnlyVersionTwoIsHeldToTheWholeLife(t *testing.T) {
 	g.Expect(Parse("s.yaml", []byte(definesIt))).Error().NotTo(HaveOccurred())
 	g.Expect(Parse("s.yaml", []byte(inVersionTwo(definesIt)))).Error().To(HaveOccurred())
 }
+
+func TestADriverThatMayOnlyBeLateDecidesNoArm(t *testing.T) {
+	s := mustParse(t, small)
+	s.Arms["remedy"] = Arm{Use: s.Arms["fault"].Use}
+
+	const (
+		unscheduled  = `"spec": {}`
+		unreported   = `"spec": {"nodeName": "n"}`
+		creating     = `"status": {"containerStatuses": [{"state": {"waiting": {"reason": "ContainerCreating"}}}]}`
+		lacksAVolume = `"spec": {"volumes": [{"configMap": {"name": "conf"}}]}`
+	)
+	for _, test := range []struct {
+		arm, driver string
+		decided     bool
+	}{
+		{"remedy", unscheduled, false},
+		{"remedy", unreported, false},
+		{"remedy", creating, false},
+		{"control", lacksAVolume, false},
+		{"remedy", lacksAVolume, true},
+	} {
+		g := NewWithT(t)
+		driver := pod(1, "Pending", false)
+		driver.Object.Body = []byte(`{"metadata": {"name": "d", "uid": "1", "labels": {"spark-role": "driver"}}, ` + test.driver + `}`)
+		fired := history.Entry{Fault: &history.Fault{Name: "crash", State: history.Fired}}
+
+		soFar := verify.Judge(&history.History{Entries: []history.Entry{fired, driver, {At: time.Minute}}}, s.Options(test.arm))
+
+		g.Expect(soFar.Verdict).To(Equal(verify.Violated))
+		g.Expect(s.Decided(test.arm, soFar)).To(Equal(test.decided), "%+v", test)
+	}
+}
