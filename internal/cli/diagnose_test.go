@@ -30,16 +30,15 @@ func TestDiagnoseJudgesDumpsOfRealKubelets(t *testing.T) {
 	for args, want := range map[string]string{
 		"missing-configmap.yaml":             "1: Pod wedged missing-configmap true",
 		"missing-configmap.yaml --grace=2h":  "0: Pod waiting submitting false",
-		"missing-configmap.yaml -n other":    "0:",
 		"pods-only.yaml":                     "0: Pod unknown mounts-not-seen false",
 		"healthy-after-failedmount.yaml":     "0: Pod healthy running false",
 		"scheduling-gate.yaml":               "0: Pod waiting scheduling-gated false",
-		"bad-image.yaml":                     "0: Pod blocked image-pull false",
+		"bad-image.yaml":                     "0: Pod blocked image-pull false ConfigMap blocked leaked-configmap false",
 		"optional-configmap.yaml":            "0: Pod blocked image-pull false",
 		"rejected-under-disk-pressure.yaml":  "0: Pod finished rejected-by-node false",
 		"kubeflow-failed-while-running.yaml": "1: SparkApplication inconsistent lost-status-write false Pod healthy running false",
 
-		"pods-only.yaml -f " + diagnoseDumps + "bad-image.yaml": "0: Pod blocked image-pull false Pod unknown mounts-not-seen false",
+		"pods-only.yaml -f " + diagnoseDumps + "optional-configmap.yaml": "0: Pod blocked image-pull false Pod unknown mounts-not-seen false",
 	} {
 		g := NewWithT(t)
 		code, stdout, stderr := runDiagnose("", strings.Fields(diagnoseAt+" -o json -f "+diagnoseDumps+args)...)
@@ -93,17 +92,23 @@ func TestDiagnoseRefusesBadUsage(t *testing.T) {
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	t.Setenv("KUBERNETES_MASTER", "")
 	for args, want := range map[string]string{
-		"dump.yaml":           "name a dump with -f",
-		"-f absent.yaml":      "absent.yaml: no such file",
-		"-f -":                "the input is empty",
-		"-f - -o jsno":        `did you mean "json"`,
-		"-f - --at yesterday": "RFC 3339",
-		"-f - --grace=-1s":    "negative",
-		"-f - -n a/b":         "not a namespace's name",
-		"-f - -n a -A":        "all-namespaces",
-		"-f - --context a":    "context",
-		"--context product":   `did you mean "production"`,
-		"":                    "no cluster is configured",
+		"dump.yaml":                      "name a dump with -f",
+		"one two":                        "two names",
+		"-f - --fail-on block":           `did you mean "blocked"`,
+		"-f - -l a==b==c":                "not a label selector",
+		"-f - --max-wait 0":              "not positive",
+		"-n defualt -f " + diagnoseDumps: `did you mean "default"`,
+		"pi-crush -f " + diagnoseDumps:   `unknown job "pi-crush"`,
+		"-f absent.yaml":                 "absent.yaml: no such file",
+		"-f -":                           "the input is empty",
+		"-f - -o jsno":                   `did you mean "json"`,
+		"-f - --at yesterday":            "RFC 3339",
+		"-f - --grace=-1s":               "negative",
+		"-f - -n a/b":                    "not a namespace's name",
+		"-f - -n a -A":                   "all-namespaces",
+		"-f - --context a":               "context",
+		"--context product":              `did you mean "production"`,
+		"":                               "no cluster is configured",
 	} {
 		code, stdout, stderr := runDiagnose("", strings.Fields(args)...)
 		NewWithT(t).Expect([]any{code, stdout, stderr}).To(HaveExactElements(exit.Usage, "", ContainSubstring(want)), args)

@@ -3,8 +3,10 @@ package diagnose
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
@@ -17,18 +19,32 @@ type application struct {
 	foreign *corev1.Pod
 }
 
-func (c *cluster) judgeApplication(app *spark.App) Finding {
-	a := application{App: app}
-	a.driver, a.foreign = c.driverOfApplication(app)
+func (c *cluster) findApplications() []Finding {
+	var findings []Finding
+	for _, app := range c.Apps {
+		a := application{App: app}
+		a.driver, a.foreign = c.driverOfApplication(app)
 
+		f := c.limitWait(c.judgeApplication(a))
+		if pod := cmp.Or(a.driver, a.foreign); pod != nil {
+			f = f.at(pod)
+		}
+
+		kind := metav1.TypeMeta{APIVersion: cmp.Or(app.APIVersion, app.Dialect.APIVersion()), Kind: app.Dialect.Kind}
+		findings = append(findings, f.about(kind, &app.ObjectMeta, roleApplication, app.Name))
+	}
+	return findings
+}
+
+func (c *cluster) judgeApplication(a application) Finding {
 	// Any dialect can be compared with its driver. Of some, the bugs that lie behind a difference are known too.
-	switch app.Dialect {
+	switch a.Dialect {
 	case spark.KubeflowDialect:
 		return c.judgeKubeflow(a)
 	case spark.ApacheDialect:
 		return c.judgeApache(a)
 	}
-	return c.compare(a, app.Status.Phase)
+	return c.compare(a, a.Status.Phase)
 }
 
 // found returns a finding whose first evidence is the application's state.
@@ -75,18 +91,51 @@ func (c *cluster) compare(a application, phase spark.Phase) Finding {
 		return c.judgeDeleted(a)
 	case phase == spark.PhaseUnrecognized:
 		return a.found(Unknown, unknownState)
+	case a.isHeld(phase):
+		return c.withQueuesWord(a.found(Waiting, suspended).with("spec.suspend is true"), a)
 	case phase == spark.PhaseBetween:
-		return a.found(Waiting, betweenAttempts)
+		return a.found(Waiting, betweenAttempts).since(c.lastChange(a))
 	case hasOutcome:
 		return c.compareOutcome(a, phase)
 	case a.driver != nil:
 		return c.compareProgress(a, phase)
 	case phase == spark.PhaseNew:
-		return c.afterGrace(found(Blocked, notSubmitted, a.Status.Since, "no operator has recorded a submission"))
+		return c.afterGrace(found(Blocked, notSubmitted, c.lastChange(a), "no operator has recorded a submission"))
 	case c.Coverage[Scope{KindPod, a.Namespace}] == All:
-		return c.afterGrace(a.found(Inconsistent, driverGone).with("it has no driver pod"))
+		return c.afterGrace(c.withDriversEnd(a.found(Inconsistent, driverGone).with("it has no driver pod"), a))
 	}
-	return a.found(Unknown, driverNotSeen).with("its driver is not among the pods that were seen")
+	return c.withDriversEnd(a.found(Unknown, driverNotSeen).with("its driver is not among the pods that were seen"), a)
+}
+
+// isHeld reports whether the application is suspended, and its operator has nothing left to stop.
+func (a application) isHeld(phase spark.Phase) bool {
+	isIdle := a.driver == nil || ended(a.driver)
+	return a.Suspended && isIdle && (phase == spark.PhaseNew || phase == spark.PhaseBetween)
+}
+
+// withQueuesWord adds what a queue such as Kueue, which suspends what it has not admitted, last said.
+func (c *cluster) withQueuesWord(f Finding, a application) Finding {
+	return c.withWordOn(f, workloadOf(a.Dialect.Kind, a.Namespace, a.Name))
+}
+
+func (c *cluster) withDriversEnd(f Finding, a application) Finding {
+	if _, event, explained := c.traces[a.App].explain(); explained {
+		return f.withEvent(event)
+	}
+	return f
+}
+
+// lastChange is the last sign of life in a job. A status may record nothing later than the last submission.
+func (c *cluster) lastChange(a application) time.Time {
+	last := later(a.Status.Since, c.traces[a.App].end())
+	for _, event := range c.Events[Key{a.Dialect.Kind, a.Namespace, a.Name}] {
+		last = later(last, event.Last)
+	}
+
+	if a.driver != nil {
+		last = later(last, later(endTime(a.driver), DeletionRequested(a.driver)))
+	}
+	return last
 }
 
 func (c *cluster) judgeDeleted(a application) Finding {
@@ -101,43 +150,8 @@ func keptByFinalizers(finalizers []string) string {
 	return "it is deleted, and kept by the finalizer " + strings.Join(finalizers, ", ")
 }
 
-// compareOutcome gives no grace: an operator does not take an outcome back.
-func (c *cluster) compareOutcome(a application, phase spark.Phase) Finding {
-	driver, saysSuccess := a.driver, phase == spark.PhaseSucceeded
-
-	switch {
-	case driver == nil && phase == spark.PhaseFailed && saysDriverVanished(a.Status.Message):
-		return a.found(Finished, driverRemoved)
-	case driver == nil, phase == spark.PhaseTimedOut:
-		// An operator that gives up waiting may have been told to leave the driver.
-	case sparkEnded(driver):
-		// An operator may go by the phase or by Spark's exit code; a sidecar can make the two differ.
-		if saysSuccess && !jobSucceeded(driver) {
-			return a.found(Inconsistent, wrongOutcome).with("its driver %s failed", driver.Name)
-		}
-		if phase == spark.PhaseFailed && driver.Status.Phase == corev1.PodSucceeded {
-			return a.found(Inconsistent, wrongOutcome).with("its driver %s succeeded", driver.Name)
-		}
-	case driver.DeletionTimestamp != nil:
-		// The operator is stopping it.
-	case saysSuccess || c.judgePod(driver).State != Wedged:
-		return a.found(Inconsistent, endedWhileRunning).with("its driver %s is %s", driver.Name, driver.Status.Phase)
-	}
-
-	if saysSuccess {
-		return a.found(Finished, succeeded)
-	}
-	return a.found(Finished, failed)
-}
-
-// saysDriverVanished knows the operators' own words for it.
-func saysDriverVanished(message string) bool {
-	message = strings.ToLower(message)
-	return strings.Contains(message, "driver pod not found") || strings.Contains(message, "unexpectedly removed")
-}
-
 func (c *cluster) compareProgress(a application, phase spark.Phase) Finding {
-	driver, ofDriver := a.driver, c.judgePod(a.driver)
+	driver, ofDriver := a.driver, c.judgeDriver(a.driver)
 
 	if sparkEnded(driver) {
 		f := a.found(Inconsistent, staleStatus).with("its driver %s has ended: %s", driver.Name, ofDriver.Evidence[0])
@@ -149,7 +163,6 @@ func (c *cluster) compareProgress(a application, phase spark.Phase) Finding {
 	}
 
 	// The application is in whatever state its driver is, but only a pod is ever reaped.
-	f := a.found(ofDriver.State, ofDriver.Cause).since(ofDriver.Since)
-	f.Help = ofDriver.Help
+	f := a.found(ofDriver.State, ofDriver.Cause).since(ofDriver.Since).following(ofDriver)
 	return f.with("its driver %s is %s: %s", driver.Name, ofDriver.State, ofDriver.Evidence[0])
 }

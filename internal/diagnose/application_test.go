@@ -122,7 +122,7 @@ func TestKubeflowApplications(t *testing.T) {
 			w.kubeflow("PENDING_RERUN", "")
 			run(w.pod)
 		}},
-		{"suspended", "waiting between-attempts", func(w *world) { w.kubeflow("SUSPENDED", ""); w.dropDriver() }},
+		{"about to resume", "waiting between-attempts", func(w *world) { w.kubeflow("SUSPENDED", ""); w.dropDriver() }},
 		{"a newer operator", "unknown unknown-state", func(w *world) { w.kubeflow("NAPPING", "") }},
 	})
 }

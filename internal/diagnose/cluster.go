@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -24,25 +25,51 @@ type cluster struct {
 	// drivers and runners list drivers under each Key that groupsOf gives, the most current first. Runners are those
 	// whose Spark container runs.
 	drivers, runners map[Key][]*corev1.Pod
-	judged           map[*corev1.Pod]Finding
+	// executors lists each driver's, in the order of their names.
+	executors map[*corev1.Pod][]*corev1.Pod
+	appsByUID map[types.UID]*spark.App
+	// traces holds the last driver that each application has lost, and ownerless the other drivers that are gone.
+	traces    map[*spark.App]trace
+	ownerless map[Key]trace
+
+	starvedDrivers int
+	judged         map[*corev1.Pod]Finding
 }
 
 const (
 	ownerGroup     = "owning application"
 	stackableGroup = "Stackable application"
+	airflowGroup   = "Airflow DAG, run and task"
 )
 
 func newCluster(snapshot *Snapshot, options Options) *cluster {
 	c := &cluster{
-		Snapshot: snapshot,
-		Options:  options,
-		drivers:  map[Key][]*corev1.Pod{},
-		runners:  map[Key][]*corev1.Pod{},
-		judged:   map[*corev1.Pod]Finding{},
+		Snapshot:  snapshot,
+		Options:   options,
+		drivers:   map[Key][]*corev1.Pod{},
+		runners:   map[Key][]*corev1.Pod{},
+		executors: map[*corev1.Pod][]*corev1.Pod{},
+		appsByUID: map[types.UID]*spark.App{},
+		traces:    map[*spark.App]trace{},
+		ownerless: map[Key]trace{},
+		judged:    map[*corev1.Pod]Finding{},
 	}
 
+	for _, app := range c.Apps {
+		if app.UID != "" {
+			c.appsByUID[app.UID] = app
+		}
+	}
+
+	c.indexDrivers()
+	c.indexExecutors()
+	c.indexGoneDrivers()
+	return c
+}
+
+func (c *cluster) indexDrivers() {
 	var drivers []*corev1.Pod
-	for _, pod := range snapshot.Pods {
+	for _, pod := range c.Pods {
 		if pod.Labels[spark.LabelRole] == spark.RoleDriver {
 			drivers = append(drivers, pod)
 		}
@@ -57,7 +84,21 @@ func newCluster(snapshot *Snapshot, options Options) *cluster {
 			}
 		}
 	}
-	return c
+}
+
+func (c *cluster) indexExecutors() {
+	for _, pod := range c.Pods {
+		if driver := c.driverOf(pod); isExecutor(pod) && driver != nil {
+			c.executors[driver] = append(c.executors[driver], pod)
+		}
+	}
+
+	for driver, executors := range c.executors {
+		slices.SortFunc(executors, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
+		if c.isStarved(driver) {
+			c.starvedDrivers++
+		}
+	}
 }
 
 // currentDriver returns the most current driver of a group, or nil.
@@ -100,8 +141,18 @@ func groupsOf(pod *corev1.Pod) []Key {
 	if strings.HasPrefix(pod.Labels["app.kubernetes.io/managed-by"], "spark.stackable.tech") {
 		add(stackableGroup, pod.Labels["app.kubernetes.io/instance"])
 	}
+	add(airflowGroup, airflowTask(pod))
 	add(spark.LabelAppName, pod.Labels[spark.LabelAppName])
 	return groups
+}
+
+// airflowTask leaves out try_number: two tries of a task do the same work.
+func airflowTask(pod *corev1.Pod) string {
+	task := []string{pod.Labels["dag_id"], pod.Labels["run_id"], pod.Labels["task_id"]}
+	if slices.Contains(task, "") {
+		return ""
+	}
+	return strings.Join(append(task, pod.Labels["map_index"]), "/")
 }
 
 func owningApplication(pod *corev1.Pod) types.UID {
@@ -129,10 +180,15 @@ func (c *cluster) afterGrace(f Finding) Finding {
 
 // isAbout tells this very pod from an earlier one of its name: by UID, or by time where a dump has lost the UIDs.
 func (e Event) isAbout(pod *corev1.Pod) bool {
-	if e.Pod == "" || pod.UID == "" {
+	if e.About == "" || pod.UID == "" {
 		return !e.Last.Before(pod.CreationTimestamp.Time)
 	}
-	return e.Pod == pod.UID
+	return e.About == pod.UID
+}
+
+func (c *cluster) eventsOf(pod *corev1.Pod) []Event {
+	ofName := slices.Clone(c.Events[Key{KindPod, pod.Namespace, pod.Name}])
+	return slices.DeleteFunc(ofName, func(e Event) bool { return !e.isAbout(pod) })
 }
 
 // lastEvent returns the newest of the pod's events that matches.
@@ -162,9 +218,6 @@ func (c *cluster) complaint(pod *corev1.Pod, ref reaper.Ref) (Event, bool) {
 // presence says whether something that pod depends on exists. A list that may have been filtered shows absence only
 // together with the kubelet's fresh complaint.
 func (c *cluster) presence(pod *corev1.Pod, ref reaper.Ref) reaper.Presence {
-	if ref.Kind == reaper.Owner || ref.Kind == reaper.Driver {
-		return c.driverPresence(pod, ref)
-	}
 	if _, ok := c.Created[Key{string(ref.Kind), pod.Namespace, ref.Name}]; ok {
 		return reaper.Present
 	}
@@ -176,18 +229,6 @@ func (c *cluster) presence(pod *corev1.Pod, ref reaper.Ref) reaper.Presence {
 		if event, ok := c.complaint(pod, ref); ok && c.fresh(event) {
 			return reaper.Absent
 		}
-	}
-	return reaper.Unread
-}
-
-func (c *cluster) driverPresence(executor *corev1.Pod, ref reaper.Ref) reaper.Presence {
-	switch driver := c.driverOf(executor); {
-	case driver != nil && ended(driver):
-		return reaper.Absent
-	case driver != nil:
-		return reaper.Present
-	case c.Coverage[Scope{KindPod, executor.Namespace}] == All && !c.Owners[ref.UID]:
-		return reaper.Absent
 	}
 	return reaper.Unread
 }
@@ -214,25 +255,38 @@ func (c *cluster) driverOf(executor *corev1.Pod) *corev1.Pod {
 
 // decide asks the reaper what its default rules would do.
 func (c *cluster) decide(pod *corev1.Pod) reaper.Decision {
+	namespace, app := c.Namespaces[pod.Namespace], c.applicationOf(pod)
+
 	facts := c.facts(pod)
-	facts.NamespaceAnnotations = c.Namespaces[pod.Namespace]
+	facts.NamespaceAnnotations, facts.NamespaceLabels = namespace.Annotations, namespace.Labels
+	facts.ApplicationOptedOut = app != nil && spark.OptsOut(app)
+	facts.OperatorSubmitting = c.isBeingSubmitted(pod)
 	return reaper.Decide(pod, facts, reaper.Rules{Grace: c.Grace})
 }
 
-// decideFully asks the reaper with every rule on and no opt-out: a pod that nobody may touch is no less wedged.
+// isBeingSubmitted reports whether the pod's operator creates what it lacks when it next runs.
+func (c *cluster) isBeingSubmitted(pod *corev1.Pod) bool {
+	app := c.applicationOf(pod)
+	if app == nil || !isDriver(pod) || !app.Dialect.ResumesSubmission {
+		return false
+	}
+	return app.Status.Phase == spark.PhaseNew || app.Status.Phase == spark.PhaseBetween
+}
+
+// decideFully asks the reaper about a driver, with every rule on and no opt-out: one that nobody may touch is no less wedged.
 func (c *cluster) decideFully(pod *corev1.Pod) reaper.Decision {
 	bare := *pod
-	bare.Annotations = nil
-	return reaper.Decide(&bare, c.facts(pod), reaper.Rules{Grace: c.Grace, MissingSecrets: true, OrphanedExecutors: true})
+	bare.Annotations, bare.Labels = nil, maps.Clone(pod.Labels)
+	delete(bare.Labels, spark.AnnotationIgnore)
+
+	return reaper.Decide(&bare, c.facts(pod), reaper.Rules{Grace: c.Grace, MissingSecrets: true})
 }
 
 func (c *cluster) facts(pod *corev1.Pod) reaper.Facts {
 	facts := reaper.Facts{Now: c.Now, Lookup: func(ref reaper.Ref) reaper.Presence { return c.presence(pod, ref) }}
 
-	for _, event := range c.Events[Key{KindPod, pod.Namespace, pod.Name}] {
-		if event.isAbout(pod) {
-			facts.Events = append(facts.Events, corev1.Event{Reason: event.Reason, Message: event.Message})
-		}
+	for _, event := range c.eventsOf(pod) {
+		facts.Events = append(facts.Events, corev1.Event{Reason: event.Reason, Message: event.Message})
 	}
 	return facts
 }

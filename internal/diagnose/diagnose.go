@@ -1,18 +1,13 @@
-// Package diagnose says what state each Spark pod and application is in, and why. It is pure: objects in, findings out.
+// Package diagnose says what state each Spark job is in, and why. It is pure: objects in, findings out.
 //
-// Status decides and events only explain, since a healthy driver emits FailedMount too and events outlive their
-// cause. What was not seen is unknown, never missing.
+// Status decides and events explain, since a healthy driver emits FailedMount too and events outlive their cause. Only
+// of a pod that is gone are events all there is. What was not seen is unknown, never missing.
 package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/sparkgap/sparkgap/internal/redact"
-	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
 // State is how an object is doing. The values are part of the public contract.
@@ -31,123 +26,83 @@ const (
 
 var byUrgency = []State{Wedged, Inconsistent, Blocked, Unknown, Waiting, Healthy, Finished}
 
-// Broken reports whether the state makes the command exit with 1.
-func (s State) Broken() bool { return s == Wedged || s == Inconsistent }
+// AtLeast reports whether s is as urgent as other, or more so.
+func (s State) AtLeast(other State) bool { return s.compare(other) <= 0 }
 
-func (s State) needsAttention() bool { return s.Broken() || s == Blocked || s == Unknown }
-
-// Finding is the diagnosis of one object. Its JSON is part of the public contract.
-type Finding struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace"`
-	Name       string `json:"name"`
-	// Role is driver, executor or application.
-	Role  string `json:"role"`
-	State State  `json:"state"`
-	Cause Cause  `json:"cause"`
-	// Reapable is what the reaper's default rules would act on.
-	Reapable bool     `json:"reapable"`
-	Evidence []string `json:"evidence"`
-	// Since is when the state began, as nearly as the objects tell, and ForSeconds how long ago that is.
-	Since      time.Time `json:"since,omitzero"`
-	ForSeconds int64     `json:"forSeconds"`
-	Help
+func (s State) compare(other State) int {
+	return cmp.Compare(slices.Index(byUrgency, s), slices.Index(byUrgency, other))
 }
 
-// Options are the clock of a diagnosis.
+// DefaultMaxWait is long, since a queue or an autoscaler may rightly keep a job for an hour.
+const DefaultMaxWait = 2 * time.Hour
+
+// failureLife is how long a job that has failed needs attention.
+const failureLife = 24 * time.Hour
+
+// Options are the clock of a diagnosis, and what its commands need to reach the cluster.
 type Options struct {
 	Now time.Time
 	// Grace is how long a submitter, kubelet or operator is given to do its part.
 	Grace time.Duration
+	// MaxWait is how long anything may be Waiting before it is Blocked. The grace is given in any case.
+	MaxWait time.Duration
+	// Kubeconfig and Context are empty where kubectl's defaults will do, or nothing better is known.
+	Kubeconfig, Context string
 }
 
-// Diagnose returns a finding for every Spark pod and application, the most urgent first. Apart from sorting them, it
-// takes time linear in the size of the snapshot.
+// Diagnose returns a finding for every object of a Spark job, the most urgent first. Their text is redacted. Apart
+// from sorting them, it takes time linear in the size of the snapshot.
 func Diagnose(snapshot *Snapshot, options Options) []Finding {
 	c := newCluster(snapshot, options)
-	findings := []Finding{}
 
-	for key, pod := range snapshot.Pods {
-		if role := pod.Labels[spark.LabelRole]; role == spark.RoleDriver || role == spark.RoleExecutor {
-			findings = append(findings, c.judgePod(pod).about(key, "v1", role))
-		}
-	}
-	for key, app := range snapshot.Apps {
-		apiVersion := cmp.Or(app.APIVersion, app.Dialect.APIVersion())
-		findings = append(findings, c.judgeApplication(app).about(key.Key, apiVersion, "application"))
+	findings := []Finding{}
+	for _, find := range []func() []Finding{
+		c.findPods, c.findApplications, c.findSchedules, c.findConnectServers, c.findGoneDrivers, c.findLeaks,
+	} {
+		findings = append(findings, find()...)
 	}
 
 	for i := range findings {
-		f := &findings[i]
-		f.Since = f.Since.UTC()
-		if !f.Since.IsZero() {
-			f.ForSeconds = max(0, int64(options.Now.Sub(f.Since)/time.Second))
-		}
+		c.complete(&findings[i])
 	}
+	c.redact(findings)
 
 	slices.SortFunc(findings, moreUrgent)
 	return findings
 }
 
+// complete fills in what follows from the rest of a finding.
+func (c *cluster) complete(f *Finding) {
+	f.Since = f.Since.UTC()
+	var age time.Duration
+	if !f.Since.IsZero() {
+		age = max(0, c.Now.Sub(f.Since))
+	}
+	f.ForSeconds = int64(age / time.Second)
+
+	isFreshFailure := f.isFailure() && !f.superseded && age <= failureLife
+	f.NeedsAttention = f.State.AtLeast(Unknown) || isFreshFailure
+
+	c.advise(f)
+}
+
+// limitWait makes sure that nothing waits for ever, unless it was told to.
+func (c *cluster) limitWait(f Finding) Finding {
+	limit := max(c.MaxWait, c.Grace)
+	if !f.mayTimeOut() || f.Since.IsZero() || c.Now.Sub(f.Since) <= limit {
+		return f
+	}
+
+	f.State = Blocked
+	return f.with("it has waited for %s, and the limit is %s", humane(c.Now.Sub(f.Since)), humane(limit))
+}
+
 func moreUrgent(a, b Finding) int {
 	return cmp.Or(
-		cmp.Compare(slices.Index(byUrgency, a.State), slices.Index(byUrgency, b.State)),
+		a.State.compare(b.State),
 		cmp.Compare(a.Namespace, b.Namespace),
 		cmp.Compare(a.Name, b.Name),
 		cmp.Compare(a.APIVersion, b.APIVersion),
+		cmp.Compare(a.Kind, b.Kind),
 	)
 }
-
-// found starts a finding with its first piece of evidence.
-func found(state State, cause Cause, since time.Time, format string, args ...any) Finding {
-	return Finding{State: state, Cause: cause, Since: since, Help: helps[cause]}.with(format, args...)
-}
-
-// with adds a piece of evidence. Messages can quote a whole command line, so it is redacted and kept short.
-func (f Finding) with(format string, args ...any) Finding {
-	const limit = 400
-
-	evidence := redact.Text(fmt.Sprintf(format, args...))
-	if len(evidence) > limit {
-		evidence = fmt.Sprintf("%.*s...", limit, evidence)
-	}
-
-	f.Evidence = append(slices.Clip(f.Evidence), evidence)
-	return f
-}
-
-func (f Finding) withEvent(event Event) Finding {
-	return f.with("event at %s: %s", stamp(event.Last), clause(event.Reason, event.Message))
-}
-
-// see points to a scenario and upstream issues that fit better than those of the cause.
-func (f Finding) see(scenario string, upstream ...string) Finding {
-	f.Scenario, f.Upstream = scenario, upstream
-	return f
-}
-
-// because gives a finding a more exact cause.
-func (f Finding) because(cause Cause) Finding {
-	f.Cause, f.Help = cause, helps[cause]
-	return f
-}
-
-func (f Finding) since(t time.Time) Finding {
-	f.Since = t
-	return f
-}
-
-func (f Finding) about(key Key, apiVersion, role string) Finding {
-	f.Kind, f.Namespace, f.Name = key.Kind, key.Namespace, key.Name
-	f.APIVersion, f.Role = apiVersion, role
-	return f
-}
-
-// clause joins the parts of a message that are not empty.
-func clause(parts ...string) string {
-	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-	return strings.TrimSpace(strings.Join(parts, ": "))
-}
-
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

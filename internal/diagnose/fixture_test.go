@@ -79,12 +79,17 @@ func (w *world) unschedule() {
 	w.pod.Spec.NodeName, w.pod.Status = "", corev1.PodStatus{Phase: corev1.PodPending}
 }
 
+func (w *world) gate(name string) {
+	w.unschedule()
+	w.pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: name}}
+}
+
 func (w *world) reject() {
 	w.pod.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted", Message: "Pod was rejected: The node had condition: [DiskPressure]. "}
 }
 
 func (w *world) finding(name string) Finding {
-	for _, f := range Diagnose(w.Snapshot, Options{Now: now, Grace: 2 * time.Minute}) {
+	for _, f := range Diagnose(w.Snapshot, Options{Now: now, Grace: 2 * time.Minute, MaxWait: DefaultMaxWait}) {
 		if f.Name == name {
 			return f
 		}

@@ -112,12 +112,29 @@ func (c *cluster) lacksSubmitted(pod *corev1.Pod) (Finding, bool) {
 
 	f := found(state, cause, pod.CreationTimestamp.Time,
 		"it never started, and %s %q, which Spark creates, does not exist", ref.Kind, ref.Name)
-	if overdue && pod.Labels[spark.LabelKyuubiTag] != "" {
-		f.Scenario = "kyuubi-crash"
-		f.Advice = "Fail the pod by setting spec.activeDeadlineSeconds, as `sparkgap guard` does, and submit again. " +
-			"Kyuubi before 1.11 can record a deleted driver's batch as finished."
+	if overdue && isDriver(pod) {
+		f = c.adviseByOwner(f, pod)
 	}
 	return c.withComplaint(f, pod, ref), true
+}
+
+// adviseByOwner says how to end a wedged driver so that its owner learns the truth.
+func (c *cluster) adviseByOwner(f Finding, driver *corev1.Pod) Finding {
+	if driver.Labels[spark.LabelKyuubiTag] != "" {
+		f.Scenario = "kyuubi-crash"
+	}
+
+	dialect, _ := spark.JobOf(driver.Labels)
+	hasOperator := owningApplication(driver) != "" || dialect != nil && dialect.Kind != ""
+	switch {
+	case c.isBeingSubmitted(driver):
+		return f.advising("Its operator creates what it lacks when it next runs. "+checkOperator, findOperator)
+	case hasOperator, driver.Spec.NodeName == "": // Only a kubelet can fail a pod.
+		return f
+	}
+	return f.advising("What created the pod stopped before it was done, and a new submission uses new names. Fail the "+
+		"pod, which takes up to two minutes, and submit again. Airflow, and Kyuubi before 1.11, can take a deleted "+
+		"driver for a success.", failPod)
 }
 
 // missingSubmitted is the reaper's question for a driver, so the two cannot disagree.
@@ -153,7 +170,7 @@ func (c *cluster) lacksUserObject(pod *corev1.Pod) (Finding, bool) {
 	}
 
 	f := found(Blocked, cause, pod.CreationTimestamp.Time, "it mounts %s %q, which does not exist", ref.Kind, ref.Name)
-	return c.afterGrace(c.withComplaint(f, pod, ref)), true
+	return c.afterGrace(c.withComplaint(f, pod, ref)).lacking(ref.Name), true
 }
 
 func (c *cluster) withComplaint(f Finding, pod *corev1.Pod, ref reaper.Ref) Finding {

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,13 +8,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/reaper"
 )
 
 var (
-	throttled     = regexp.MustCompile(`(?i)toomanyrequests|too many requests|rate limit|rate exceeded|QPS exceeded`)
-	claimNotFound = regexp.MustCompile(`persistentvolumeclaim "[^"]*" (?:not found|is being deleted)`)
+	throttled = regexp.MustCompile(`(?i)toomanyrequests|too many requests|rate limit|rate exceeded|QPS exceeded`)
+	// lacksSource is the kubelet's message for a container whose environment comes from an object that is not there.
+	lacksSource = regexp.MustCompile(`^(configmap|secret) "([^"]*)" not found$`)
 )
 
 // containerFails reads the waiting reasons. The kubelet rewrites them on every attempt, so they are never stale.
@@ -33,14 +32,15 @@ func (c *cluster) judgeWaiting(pod *corev1.Pod, container string, waiting *corev
 	f := found(Blocked, containerError, boundTime(pod), "container %s is waiting: %s", container, clause(reason, message))
 
 	isAboutImage := strings.Contains(reason, "Image") || reason == "RegistryUnavailable" || reason == "SignatureValidationFailed"
-	isNotFound := strings.HasSuffix(message, `" not found`)
-	switch {
+	switch lacked := lacksSource.FindStringSubmatch(message); {
 	case isAboutImage:
 		return c.explainPull(f, pod, waiting)
-	case isNotFound && strings.HasPrefix(message, "configmap "):
-		return f.because(userConfigMap)
-	case isNotFound && strings.HasPrefix(message, "secret "):
-		return f.because(userSecret)
+	case lacked != nil && lacked[1] == "configmap":
+		return f.because(userConfigMap).lacking(lacked[2])
+	case lacked != nil:
+		return f.because(userSecret).lacking(lacked[2])
+	case reason == "CrashLoopBackOff":
+		return f.inContainer(container).advising("The container keeps exiting. Read the log of its last run.", readLog+" --previous")
 	}
 	return f
 }
@@ -66,37 +66,6 @@ func creatingReason(reason string) bool {
 	return reason == "" || reason == "ContainerCreating" || reason == "PodInitializing"
 }
 
-// isUnscheduled is Waiting however long it lasts: a queue or an autoscaler may take hours.
-func (c *cluster) isUnscheduled(pod *corev1.Pod) (Finding, bool) {
-	if pod.Spec.NodeName != "" {
-		return Finding{}, false
-	}
-
-	created, scheduled := pod.CreationTimestamp.Time, condition(pod, corev1.PodScheduled)
-	why := cmp.Or(clause(scheduled.Reason, scheduled.Message), "no scheduler has looked at it")
-
-	f := found(Waiting, unscheduled, created, "it has no node: %s", why)
-	if gates := pod.Spec.SchedulingGates; len(gates) > 0 {
-		f = found(Waiting, gated, created, "it has the scheduling gate %s", gates[0].Name)
-	} else if lacksOnDemandClaim(pod, why) {
-		f = c.afterGrace(found(Wedged, wedgedExecutor, created, "it lacks a claim that its driver creates: %s", why))
-	} else if claimNotFound.MatchString(why) {
-		f = c.afterGrace(found(Blocked, missingClaim, created, "it has no node: %s", why))
-	}
-
-	if unread := c.mountsThatAre(reaper.Unread, pod); len(unread) > 0 {
-		f = f.with("whether %s %q exists is not known", unread[0].Kind, unread[0].Name)
-	}
-	return f, true
-}
-
-// lacksOnDemandClaim goes by the scheduler's word, so that no right to read claims is needed.
-func lacksOnDemandClaim(pod *corev1.Pod, why string) bool {
-	return slices.ContainsFunc(spark.OnDemandClaims(pod), func(claim string) bool {
-		return strings.Contains(why, `persistentvolumeclaim "`+claim+`" not found`)
-	})
-}
-
 // isUnderWay covers a pod whose volumes are mounted and whose kubelet has no complaint.
 func (c *cluster) isUnderWay(pod *corev1.Pod) (Finding, bool) {
 	if !c.pastMounts(pod) {
@@ -110,7 +79,8 @@ func (c *cluster) isUnderWay(pod *corev1.Pod) (Finding, bool) {
 	if condition(pod, corev1.PodInitialized).Status != corev1.ConditionTrue {
 		for _, status := range slices.Backward(pod.Status.InitContainerStatuses) {
 			if run := status.State.Running; run != nil {
-				return found(Waiting, initializing, run.StartedAt.Time, "init container %s is running", status.Name), true
+				f := found(Waiting, initializing, run.StartedAt.Time, "init container %s is running", status.Name)
+				return f.inContainer(status.Name), true
 			}
 		}
 	}
@@ -146,10 +116,7 @@ func (c *cluster) judgeCreating(pod *corev1.Pod) Finding {
 		return c.afterGrace(f).see("node-deleted-before-start", apacheIssue+"863")
 	}
 
-	event, complained := c.lastEvent(pod, func(e Event) bool {
-		return c.fresh(e) && setUpFailures[e.Reason] != "" && !aboutMountedObject(e)
-	})
-	if complained {
+	if event, complained := c.standingComplaint(pod); complained {
 		f := found(Blocked, setUpFailures[event.Reason], bound, "no container has been created")
 		return c.afterGrace(f.withEvent(event))
 	}
@@ -161,15 +128,30 @@ func (c *cluster) judgeCreating(pod *corev1.Pod) Finding {
 			f := found(Unknown, mountsNotSeen, bound,
 				"it has not started, and whether %s %q exists is not known: the namespace's %ss were not all seen",
 				ref.Kind, ref.Name, ref.Kind)
-			return c.withComplaint(f, pod, ref)
+			return c.withComplaint(f, pod, ref).lacking(strings.ToLower(string(ref.Kind)) + "/" + ref.Name)
 		}
 	}
 
 	if c.overdue(c.mountDue(pod)) {
-		return found(Unknown, notStarting, bound,
+		f := found(Unknown, notStarting, bound,
 			"what it mounts exists, yet no container has been created and no recent event says why")
+		if old, ok := c.lastEvent(pod, func(e Event) bool { return setUpFailures[e.Reason] != "" }); ok {
+			return f.withEvent(old)
+		}
+		return f
 	}
 	return found(Waiting, starting, bound, "nothing is known to be missing, and the kubelet is setting it up")
+}
+
+// standingComplaint returns the last event that says why the pod cannot be set up, if it still holds. A kubelet repeats
+// its own for as long as they do. That a volume is attached elsewhere is said once, and holds until it is attached.
+func (c *cluster) standingComplaint(pod *corev1.Pod) (Event, bool) {
+	attached, _ := c.lastEvent(pod, hasReason("SuccessfulAttachVolume"))
+
+	return c.lastEvent(pod, func(e Event) bool {
+		isUnanswered := e.Reason == "FailedAttachVolume" && !attached.Last.After(e.Last)
+		return (isUnanswered || c.fresh(e)) && setUpFailures[e.Reason] != "" && !aboutMountedObject(e)
+	})
 }
 
 // mountDue returns by when the kubelet has tried to mount the pod's volumes with all their sources there.

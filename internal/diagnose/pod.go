@@ -31,12 +31,13 @@ var podChecks = []check{
 	(*cluster).isUnderWay,
 }
 
+// judgePod judges a pod by itself, apart from how its job is doing.
 func (c *cluster) judgePod(pod *corev1.Pod) Finding {
 	if f, judged := c.judged[pod]; judged {
 		return f
 	}
 
-	f := c.runChecks(pod)
+	f := c.limitWait(c.runChecks(pod)).at(pod)
 	decision := c.decide(pod)
 	f.Reapable = decision.Verdict == reaper.Reap
 	if f.State == Wedged && f.Cause == missingConfigMap && !f.Reapable {
@@ -202,23 +203,6 @@ func (c *cluster) outlivedBySidecar(pod *corev1.Pod) (Finding, bool) {
 			"Spark has exited, and the kubelet of node %s has not ended the pod", pod.Spec.NodeName), true
 	}
 	return found(Waiting, terminating, since, "%s, and the kubelet is stopping the pod", exit), true
-}
-
-func (c *cluster) lostDriver(pod *corev1.Pod) (Finding, bool) {
-	if pod.Labels[spark.LabelRole] != spark.RoleExecutor {
-		return Finding{}, false
-	}
-
-	decision, created := c.decideFully(pod), pod.CreationTimestamp.Time
-	switch driver := c.driverOf(pod); {
-	case driver != nil && sparkEnded(driver):
-		return c.afterGrace(found(Wedged, orphanedExecutor, endTime(driver), "its driver %s has ended", driver.Name)), true
-	case decision.Cause == reaper.OrphanedExecutor:
-		return c.afterGrace(found(Wedged, orphanedExecutor, created, "its driver is gone; when it went is not recorded")), true
-	case decision.Verdict != reaper.Leave && runs(pod):
-		return found(Unknown, driverNotSeen, created, "it runs, but its driver is not among the pods that were seen"), true
-	}
-	return Finding{}, false
 }
 
 func (c *cluster) hasDuplicate(pod *corev1.Pod) (Finding, bool) {

@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sparkgap/sparkgap/internal/spark"
@@ -44,7 +45,15 @@ func TestDriversAndWhatTheyMount(t *testing.T) {
 		{"opted out", "wedged missing-configmap", func(w *world) { w.dropConfigMap(); w.pod.Annotations = ignore }},
 		{"namespace opted out", "wedged missing-configmap", func(w *world) {
 			w.dropConfigMap()
-			w.Namespaces = map[string]map[string]string{ns: ignore}
+			w.Namespaces = map[string]metav1.ObjectMeta{ns: {Labels: ignore}}
+		}},
+		{"opted out by a label", "wedged missing-configmap", func(w *world) {
+			w.dropConfigMap()
+			w.pod.Labels[spark.AnnotationIgnore] = "true"
+		}},
+		{"application opted out", "wedged missing-configmap", func(w *world) {
+			w.dropConfigMap()
+			w.kubeflow("SUBMITTED", "").Annotations = ignore
 		}},
 		{"deleted after the mount", "blocked image-pull", func(w *world) {
 			w.dropConfigMap()
@@ -60,7 +69,7 @@ func TestDriversAndWhatTheyMount(t *testing.T) {
 		}},
 		{"a namesake's pull", reapable, func(w *world) {
 			w.dropConfigMap()
-			w.event(1, "Pulling", "").Pod = "earlier"
+			w.event(1, "Pulling", "").About = "earlier"
 		}},
 		{"deleted after the start", "healthy running", func(w *world) { w.dropConfigMap(); run(w.pod) }},
 		{"not seen", "unknown mounts-not-seen", func(w *world) {
@@ -101,8 +110,13 @@ func TestDriversAndWhatTheyMount(t *testing.T) {
 			w.Coverage[Scope{KindSecret, ns}] = All
 		}},
 		{"another volume", "blocked mount-failed", func(w *world) { w.event(2, "FailedAttachVolume", "Multi-Attach error") }},
-		{"a stale event", unexplained, func(w *world) { w.event(40, "FailedAttachVolume", "Multi-Attach error") }},
-		{"an earlier pod's event", unexplained, func(w *world) { w.event(2, "FailedAttachVolume", "").Pod = "earlier" }},
+		{"an event that is said once", "blocked mount-failed", func(w *world) { w.event(40, "FailedAttachVolume", "Multi-Attach error") }},
+		{"attached since", unexplained, func(w *world) {
+			w.event(40, "FailedAttachVolume", "Multi-Attach error")
+			w.event(30, "SuccessfulAttachVolume", "")
+		}},
+		{"an event that is no longer repeated", unexplained, func(w *world) { w.event(40, "FailedMount", "no route to host") }},
+		{"an earlier pod's event", unexplained, func(w *world) { w.event(2, "FailedAttachVolume", "").About = "earlier" }},
 	})
 }
 
@@ -241,6 +255,16 @@ func TestDriversThatStartedOrEnded(t *testing.T) {
 }
 
 func TestExecutors(t *testing.T) {
+	disowned := func(driversNamespace string) func(*world) {
+		return func(w *world) {
+			executor := w.addExecutor()
+			executor.OwnerReferences, executor.Labels[spark.LabelAppSelector] = nil, "spark-1"
+			url := "spark://CoarseGrainedScheduler@job-bdf561a2ab1dc067-driver-svc." + driversNamespace + ".svc:7078"
+			executor.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "SPARK_DRIVER_URL", Value: url}}
+			w.dropDriver()
+		}
+	}
+
 	judgeEach(t, "job-exec-1", []example{
 		{"with its driver", "healthy running", func(w *world) { w.addExecutor() }},
 		{"driver just ended", "waiting orphaned-executor", func(w *world) {
@@ -271,6 +295,8 @@ func TestExecutors(t *testing.T) {
 			w.dropDriver()
 			w.Owners = map[types.UID]bool{w.pod.UID: true}
 		}},
+		{"its owner reference was collected", "wedged orphaned-executor", disowned(ns)},
+		{"its driver is in another namespace", "healthy running", disowned("other")},
 		{"client mode", "healthy running", func(w *world) { w.addExecutor().OwnerReferences = nil; w.dropDriver() }},
 		{"no ConfigMap", "wedged missing-configmap", func(w *world) {
 			executor := w.addExecutor()

@@ -1,9 +1,12 @@
 package diagnose
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sparkgap/sparkgap/internal/spark"
@@ -22,7 +25,10 @@ type Snapshot struct {
 	Pods map[Key]*corev1.Pod
 	Apps map[AppKey]*spark.App
 
-	// Events are keyed by the pod that they are about.
+	Schedules map[Key]*Schedule
+	Connects  map[Key]*Connect
+
+	// Events are keyed by what they are about: a pod, an application, a PodGroup or a Workload.
 	Events map[Key][]Event
 
 	// Created holds the creation time of each ConfigMap and Secret.
@@ -30,16 +36,44 @@ type Snapshot struct {
 	// Owners holds the UIDs that own a ConfigMap. The garbage collector would have removed it if they were gone.
 	Owners map[types.UID]bool
 
+	// Unowned holds those of Spark's ConfigMaps that have no owner.
+	Unowned map[Key]*metav1.ObjectMeta
+	// Allocations holds how many executors each driver's ConfigMap asks for.
+	Allocations map[Key]spark.Allocation
+	// Settings holds the JSON of applications and of drivers' ConfigMaps, so that their values can be redacted.
+	Settings map[Key][][]byte
+
+	// Quotas are keyed by their namespace.
+	Quotas map[string][]*corev1.ResourceQuota
 	// NodeReady holds each node's Ready condition.
 	NodeReady map[string]corev1.NodeCondition
-	// Namespaces holds each namespace's annotations.
-	Namespaces map[string]map[string]string
+	// Namespaces holds each namespace's metadata.
+	Namespaces map[string]metav1.ObjectMeta
 
 	Coverage map[Scope]Coverage
 	// Newest is the latest time that any object records. The snapshot was taken no earlier.
 	Newest time.Time
 	// Notes tell the user what could not be read.
 	Notes []string
+	// Incomplete is set if what could not be read may have held jobs.
+	Incomplete bool
+}
+
+// NamespacesSeen lists the namespaces that anything was seen of, in order.
+func (s *Snapshot) NamespacesSeen() []string {
+	seen := map[string]bool{}
+	for name := range s.Namespaces {
+		seen[name] = true
+	}
+	for scope := range s.Coverage {
+		seen[scope.Namespace] = true
+	}
+	for key := range s.Events {
+		seen[key.Namespace] = true
+	}
+
+	delete(seen, "")
+	return slices.Sorted(maps.Keys(seen))
 }
 
 // Key names an object.
@@ -54,6 +88,11 @@ type AppKey struct {
 // Scope is the objects of one kind in one namespace.
 type Scope struct{ Kind, Namespace string }
 
+// ApplicationScope is the Scope of one operator's applications.
+func ApplicationScope(dialect *spark.Dialect, namespace string) Scope {
+	return Scope{dialect.Kind + "." + dialect.Resource.Group, namespace}
+}
+
 // Coverage is how much of a Scope was seen.
 type Coverage int
 
@@ -66,7 +105,7 @@ const (
 
 // Event is an event of either API group.
 type Event struct {
-	Pod             types.UID
+	About           types.UID
 	Reason, Message string
 	Last            time.Time
 }

@@ -1,11 +1,13 @@
 package dump
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,9 +25,10 @@ const (
 	kindEvent     = "Event"
 	kindNamespace = "Namespace"
 	kindNode      = "Node"
+	kindQuota     = "ResourceQuota"
 )
 
-// collector builds a snapshot from objects in any order. It never keeps the values of a ConfigMap or Secret.
+// collector builds a snapshot from objects in any order. It never keeps the values of a Secret.
 type collector struct {
 	diagnose.Snapshot
 	// paged is set by a list that is one page of a longer one.
@@ -36,14 +39,20 @@ type collector struct {
 
 func newCollector() *collector {
 	return &collector{Snapshot: diagnose.Snapshot{
-		Pods:       map[diagnose.Key]*corev1.Pod{},
-		Apps:       map[diagnose.AppKey]*spark.App{},
-		Events:     map[diagnose.Key][]diagnose.Event{},
-		Created:    map[diagnose.Key]time.Time{},
-		Owners:     map[types.UID]bool{},
-		NodeReady:  map[string]corev1.NodeCondition{},
-		Namespaces: map[string]map[string]string{},
-		Coverage:   map[diagnose.Scope]diagnose.Coverage{},
+		Pods:        map[diagnose.Key]*corev1.Pod{},
+		Apps:        map[diagnose.AppKey]*spark.App{},
+		Events:      map[diagnose.Key][]diagnose.Event{},
+		Created:     map[diagnose.Key]time.Time{},
+		Owners:      map[types.UID]bool{},
+		NodeReady:   map[string]corev1.NodeCondition{},
+		Namespaces:  map[string]metav1.ObjectMeta{},
+		Schedules:   map[diagnose.Key]*diagnose.Schedule{},
+		Connects:    map[diagnose.Key]*diagnose.Connect{},
+		Unowned:     map[diagnose.Key]*metav1.ObjectMeta{},
+		Allocations: map[diagnose.Key]spark.Allocation{},
+		Settings:    map[diagnose.Key][][]byte{},
+		Quotas:      map[string][]*corev1.ResourceQuota{},
+		Coverage:    map[diagnose.Scope]diagnose.Coverage{},
 	}}
 }
 
@@ -74,18 +83,27 @@ func (c *collector) takerOf(meta metav1.TypeMeta) func(object []byte) error {
 		return func(object []byte) error { return c.addApplication(dialect, object) }
 	}
 
-	group := meta.GroupVersionKind().Group
-	if meta.Kind == kindEvent && (group == "" || group == "events.k8s.io") {
+	switch group := meta.GroupVersionKind().Group; {
+	case meta.Kind == kindEvent && (group == "" || group == "events.k8s.io"):
 		return decodeInto(c.addEvent)
-	}
-	if group != "" {
+	case meta.Kind == diagnose.KindSchedule && group == diagnose.ScheduleResource.Group:
+		return c.addSchedule
+	case meta.Kind == diagnose.KindConnect && group == diagnose.ConnectResource.Group:
+		return c.addConnect
+	case isHolder(meta.Kind) && (strings.HasSuffix(group, ".x-k8s.io") || strings.HasSuffix(group, ".volcano.sh")):
+		return decodeInto(func(h *holder) { c.addHolder(meta.Kind, h) })
+	case group != "":
 		return nil
 	}
 
 	switch meta.Kind {
 	case diagnose.KindPod:
 		return decodeInto(c.addPod)
-	case diagnose.KindConfigMap, diagnose.KindSecret:
+	case diagnose.KindConfigMap:
+		return c.addConfigMap
+	case kindQuota:
+		return decodeInto(c.addQuota)
+	case diagnose.KindSecret:
 		return decodeInto(func(o *metav1.PartialObjectMetadata) { c.addMounted(meta.Kind, &o.ObjectMeta) })
 	case kindNamespace:
 		return decodeInto(c.addNamespace)
@@ -139,9 +157,12 @@ func (c *collector) account(values ...any) {
 	}
 }
 
+// judgedObjects counts the objects whose absence means something.
+func (c *collector) judgedObjects() int { return len(c.Pods) + len(c.Apps) + len(c.Created) }
+
 func (c *collector) checkLimits() error {
 	switch {
-	case len(c.Pods)+len(c.Apps) > maxJudged:
+	case len(c.Pods)+len(c.Apps)+len(c.Schedules)+len(c.Connects) > maxJudged:
 		return errTooManyJudged
 	case c.keptBytes > maxKeptBytes:
 		return errTooMuchKept
@@ -155,11 +176,15 @@ func (c *collector) register(kind string, meta *metav1.ObjectMeta) diagnose.Key 
 	c.sawTime(meta.CreationTimestamp.Time)
 
 	scope := diagnose.Scope{Kind: kind, Namespace: meta.Namespace}
-	c.Coverage[scope] = max(c.Coverage[scope], diagnose.Some)
+	c.cover(scope)
 
 	key := diagnose.Key{Kind: kind, Namespace: meta.Namespace, Name: meta.Name}
 	c.account(key, scope)
 	return key
+}
+
+func (c *collector) cover(scope diagnose.Scope) {
+	c.Coverage[scope] = max(c.Coverage[scope], diagnose.Some)
 }
 
 func (c *collector) sawTime(times ...time.Time) {
@@ -204,9 +229,47 @@ func (c *collector) addApplication(dialect *spark.Dialect, object []byte) error 
 	c.sawTime(app.Status.Since, app.Current.Since)
 
 	key := diagnose.AppKey{Group: dialect.Resource.Group, Key: c.register(dialect.Kind, &app.ObjectMeta)}
-	c.account(&app.TypeMeta, &app.ObjectMeta, &app.Status, &app.Current, app.DriverName, &app.Declared)
+	c.cover(diagnose.ApplicationScope(dialect, app.Namespace))
+	c.account(&app.TypeMeta, &app.ObjectMeta, &app.Status, &app.Current, app.DriverName, &app.Declared, &app.Executors)
+	c.keepSettings(key.Key, object)
 	keepNewer(c.Apps, key, &app)
 	return nil
+}
+
+func (c *collector) addSchedule(object []byte) error {
+	return decodeInto(func(s *diagnose.Schedule) {
+		s.TypeMeta = metav1.TypeMeta{APIVersion: diagnose.ScheduleResource.GroupVersion().String(), Kind: diagnose.KindSchedule}
+		key := c.register(s.Kind, &s.ObjectMeta)
+
+		c.account(s)
+		c.keepSettings(key, object)
+		keepNewer(c.Schedules, key, s)
+	})(object)
+}
+
+func (c *collector) addConnect(object []byte) error {
+	return decodeInto(func(s *diagnose.Connect) {
+		s.TypeMeta = metav1.TypeMeta{APIVersion: diagnose.ConnectResource.GroupVersion().String(), Kind: diagnose.KindConnect}
+		key := c.register(s.Kind, &s.ObjectMeta)
+
+		c.account(s)
+		c.keepSettings(key, object)
+		keepNewer(c.Connects, key, s)
+	})(object)
+}
+
+// keepSettings keeps an object whose values a message may quote.
+func (c *collector) keepSettings(key diagnose.Key, object []byte) {
+	c.keptBytes += entryOverhead + len(object)
+	c.Settings[key] = append(c.Settings[key], bytes.Clone(object))
+}
+
+func (c *collector) addQuota(quota *corev1.ResourceQuota) {
+	c.register(kindQuota, &quota.ObjectMeta)
+	c.account(quota)
+
+	others := slices.DeleteFunc(c.Quotas[quota.Namespace], func(q *corev1.ResourceQuota) bool { return q.Name == quota.Name })
+	c.Quotas[quota.Namespace] = append(others, quota)
 }
 
 func (c *collector) addPod(pod *corev1.Pod) {
@@ -233,22 +296,10 @@ func (c *collector) addPod(pod *corev1.Pod) {
 	keepNewer(c.Pods, key, pod)
 }
 
-// addMounted takes a ConfigMap or a Secret.
-func (c *collector) addMounted(kind string, meta *metav1.ObjectMeta) {
-	c.Created[c.register(kind, meta)] = meta.CreationTimestamp.Time
-
-	for _, owner := range meta.OwnerReferences {
-		if owner.UID != "" {
-			c.account(owner.UID)
-			c.Owners[owner.UID] = true
-		}
-	}
-}
-
 func (c *collector) addNamespace(namespace *metav1.PartialObjectMetadata) {
 	c.register(kindNamespace, &namespace.ObjectMeta)
-	c.account(namespace.Annotations)
-	c.Namespaces[namespace.Name] = namespace.Annotations
+	c.account(&namespace.ObjectMeta)
+	c.Namespaces[namespace.Name] = namespace.ObjectMeta
 }
 
 func (c *collector) addNode(node *corev1.Node) {
@@ -261,42 +312,16 @@ func (c *collector) addNode(node *corev1.Node) {
 	}
 }
 
-// event has the fields of both API groups. Its times are metav1.Time because that also reads a MicroTime.
-type event struct {
-	Metadata       metav1.ObjectMeta      `json:"metadata"`
-	InvolvedObject corev1.ObjectReference `json:"involvedObject"`
-	Regarding      corev1.ObjectReference `json:"regarding"`
-	Reason         string                 `json:"reason"`
-	Message        string                 `json:"message"`
-	Note           string                 `json:"note"`
-	EventTime      metav1.Time            `json:"eventTime"`
-	LastTimestamp  metav1.Time            `json:"lastTimestamp"`
-	DeprecatedLast metav1.Time            `json:"deprecatedLastTimestamp"`
-	Series         struct {
-		LastObservedTime metav1.Time `json:"lastObservedTime"`
-	} `json:"series"`
-}
-
-func (c *collector) addEvent(e *event) {
-	last := cmp.Or(e.Series.LastObservedTime, e.LastTimestamp, e.DeprecatedLast, e.EventTime, e.Metadata.CreationTimestamp)
-	c.sawTime(last.Time)
-
-	about := cmp.Or(e.InvolvedObject, e.Regarding)
-	if about.Kind != diagnose.KindPod {
-		return
-	}
-
-	key := diagnose.Key{Kind: about.Kind, Namespace: cmp.Or(about.Namespace, e.Metadata.Namespace), Name: about.Name}
-	kept := diagnose.Event{Pod: about.UID, Reason: e.Reason, Message: cmp.Or(e.Message, e.Note), Last: last.Time}
-	c.account(key, &kept)
-	c.Events[key] = append(c.Events[key], kept)
-}
-
 // inferCoverage decides what a dump holds all of, since it does not say what was asked for. Every namespace has the
 // root CA's ConfigMap, without labels: a dump that has it was not filtered by name or by label.
 func (c *collector) inferCoverage() {
 	if c.paged {
 		c.notef("a list is only one page of a longer one, so nothing counts as missing for not being in it")
+		return
+	}
+	if c.Incomplete {
+		c.notef("a file that may have held pods, ConfigMaps or applications is unreadable, so nothing counts as missing " +
+			"for not being in the dump")
 		return
 	}
 

@@ -8,11 +8,17 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
 const cutShort = "so the dump was cut short or has a stray line in it: save it again"
 
-var errItemsNotList = errors.New("items is not a list")
+var (
+	errItemsNotList = errors.New("items is not a list")
+	errLostStart    = errors.New("the dump has lost its first lines, as happens when it is copied from a terminal: " +
+		"save it again, straight to a file")
+)
 
 // document is one object or list. A list's items come first, and then the rest of it.
 type document struct {
@@ -28,6 +34,7 @@ type header struct {
 	Kind       json.RawMessage `json:"kind"`
 	Metadata   json.RawMessage `json:"metadata"`
 	Items      json.RawMessage `json:"items"`
+	Status     json.RawMessage `json:"status"`
 }
 
 // typeMeta leaves empty what is not text.
@@ -110,6 +117,8 @@ func (d *document) take(h header, value []byte) error {
 		return errors.New(`the list has no "kind: List" after its items, ` + cutShort)
 	case meta.Kind == "" && (h.APIVersion != nil || h.Metadata != nil):
 		return errors.New("the object has no kind, " + cutShort)
+	case d.hasLostStart(h, meta):
+		return errLostStart
 	case meta.Kind == "":
 		return nil
 	case meta.Kind == "Table":
@@ -123,6 +132,17 @@ func (d *document) take(h header, value []byte) error {
 		return d.into.add(meta, value)
 	}
 	return d.takeList(h, metav1.TypeMeta{APIVersion: meta.APIVersion, Kind: itemKind})
+}
+
+// hasLostStart recognises what follows a cut. The objects before the cut would look missing, or be missed.
+func (d *document) hasLostStart(h header, meta metav1.TypeMeta) bool {
+	if meta.Kind == "" {
+		return d.depth == 0 && bytes.HasPrefix(h.Status, []byte("{")) // The end of an object.
+	}
+
+	itemKind, isList := strings.CutSuffix(meta.Kind, "List")
+	isKnownList := itemKind == "" || spark.IsApplicationKind(itemKind) || d.into.takerOf(metav1.TypeMeta{Kind: itemKind}) != nil
+	return isList && isKnownList && h.Items == nil || d.isOutdented
 }
 
 func (d *document) takeList(h header, itemType metav1.TypeMeta) error {

@@ -3,6 +3,7 @@
 package dump
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -16,8 +17,8 @@ import (
 	"github.com/sparkgap/sparkgap/internal/diagnose"
 )
 
-// Read reads files, directories and, for the path "-", stdin, as one dump. A directory may hold other files too, but
-// a damaged dump is an error anywhere: what it lost could be taken for missing.
+// Read reads files, archives, directories and, for the path "-", stdin, as one dump. A file that is named must be a
+// whole dump. Within an archive or a directory, any other file is passed over with a note.
 func Read(paths []string, stdin io.Reader) (*diagnose.Snapshot, error) {
 	r := reader{collector: newCollector()}
 	for _, path := range paths {
@@ -32,12 +33,16 @@ func Read(paths []string, stdin io.Reader) (*diagnose.Snapshot, error) {
 
 type reader struct {
 	*collector
-	totalBytes int64
+	// totalBytes counts the text that was read, and unpackedBytes all that came out of archives.
+	totalBytes, unpackedBytes int64
+	files                     int
+	// depth counts the archives around the present file.
+	depth int
 }
 
 func (r *reader) readPath(path string, stdin io.Reader) error {
 	if path == "-" {
-		return named("standard input", r.readText(stdin, false))
+		return named("standard input", r.read("standard input", stdin, false))
 	}
 
 	info, err := os.Stat(path)
@@ -45,64 +50,86 @@ func (r *reader) readPath(path string, stdin io.Reader) error {
 		return named(path, err)
 	}
 	if info.IsDir() {
-		return r.readDirectory(path)
+		return named(path, r.readDirectory(path))
 	}
-	return r.readFile(path, false)
+
+	file, err := os.Open(path)
+	if err != nil {
+		return named(path, err)
+	}
+	defer file.Close()
+
+	if r.totalBytes+info.Size() > maxBytes {
+		return named(path, errTooLarge)
+	}
+	return named(path, r.read(path, file, false))
 }
 
+// readDirectory reads the plain files under root, and the links to such, less the hidden ones.
 func (r *reader) readDirectory(root string) error {
-	// The separator makes WalkDir follow a root that is a symbolic link.
-	root += string(filepath.Separator)
-	files, err := visibleFiles(root)
+	f := folder{reader: r, name: root}
+	tree := os.DirFS(root)
+
+	err := fs.WalkDir(tree, ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil && path == ".":
+			return err
+		case isHidden(path) && entry.IsDir():
+			return fs.SkipDir
+		case err != nil:
+			return f.add(path, 0, func() (io.ReadCloser, error) { return nil, err })
+		case entry.IsDir():
+			return nil
+		}
+
+		var size int64
+		if info, err := fs.Stat(tree, path); err == nil {
+			if !info.Mode().IsRegular() {
+				return nil
+			}
+			size = info.Size()
+		}
+		return f.add(path, size, func() (io.ReadCloser, error) { return tree.Open(path) })
+	})
+	if err != nil {
+		return err
+	}
+	return f.finish()
+}
+
+// read reads one file, which is an archive or text. One that may be foreign is read only if it starts like a dump.
+func (r *reader) read(name string, file io.Reader, mayBeForeign bool) error {
+	content, err := decompress(file)
 	if err != nil {
 		return err
 	}
 
-	var passedOver []string
-	for _, path := range files {
-		err := r.readFile(path, !isNamedAsDump(path))
-		if isForeign(err) {
-			passedOver = append(passedOver, filepath.Base(path))
-		} else if err != nil {
-			return err
-		}
+	buffered := bufio.NewReader(content)
+	head, err := buffered.Peek(tarHeaderBytes)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	case isZip(head):
+		return r.readZip(name, file, buffered)
+	case isTar(head):
+		return r.readTar(name, buffered)
 	}
-
-	if len(passedOver) == len(files) {
-		return named(root, errNoObjects)
-	}
-	if len(passedOver) > 0 {
-		r.notef("files in %s that are not dumps were passed over: %d, such as %s", root, len(passedOver), passedOver[0])
-	}
-	return nil
+	return r.readText(buffered, mayBeForeign)
 }
 
-// visibleFiles lists the plain files under root, and the links to such, less the hidden ones.
-func visibleFiles(root string) ([]string, error) {
-	var files []string
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return named(path, err)
-		}
+func (r *reader) readText(text io.Reader, mayBeForeign bool) error {
+	source := newSource(text, &r.totalBytes)
+	head := bytes.Clone(source.peek())
+	if mayBeForeign && !bytes.Contains(head, []byte("apiVersion")) {
+		return errNoObjects
+	}
 
-		isHidden := path != root && strings.HasPrefix(entry.Name(), ".")
-		if isHidden && entry.IsDir() {
-			return filepath.SkipDir
-		}
-		if isHidden {
-			return nil
-		}
-
-		info, err := os.Stat(path)
-		if err != nil {
-			return named(path, err)
-		}
-		if info.Mode().IsRegular() {
-			files = append(files, path)
-		}
-		return nil
-	})
-	return files, err
+	s := scanner{source: source, into: r.collector}
+	err := s.scan()
+	if err != nil && !isForeign(err) && namesJudgedKind.Match(head) {
+		return lossError{err}
+	}
+	return err
 }
 
 func isNamedAsDump(path string) bool {
@@ -110,43 +137,12 @@ func isNamedAsDump(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, extension)
 }
 
-func (r *reader) readFile(path string, mayBeForeign bool) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return named(path, err)
-	}
-	defer file.Close()
-
-	info, err := file.Stat()
-	if err != nil {
-		return named(path, err)
-	}
-	if !mayBeForeign && r.totalBytes+info.Size() > maxBytes {
-		return named(path, errTooLarge)
-	}
-	return named(path, r.readText(file, mayBeForeign))
-}
-
-// readText reads one file. One that may be foreign is read only if it starts like a dump.
-func (r *reader) readText(file io.Reader, mayBeForeign bool) error {
-	source, err := newSource(file, &r.totalBytes)
-	if mayBeForeign && (err != nil || !bytes.Contains(source.peek(), []byte("apiVersion"))) {
-		return errNoObjects
-	}
-	if err != nil {
-		return err
-	}
-
-	s := scanner{source: source, into: r.collector}
-	return s.scan()
-}
-
 func named(name string, err error) error {
 	if err == nil {
 		return nil
 	}
 
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+	if pathError, ok := err.(*fs.PathError); ok { //nolint:errorlint // One that is wrapped has been named already.
 		err = pathError.Err
 	}
 	return fmt.Errorf("%s: %w", name, err)

@@ -23,7 +23,7 @@ import (
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
-var options = diagnose.Options{Now: time.Date(2026, 12, 25, 4, 0, 0, 0, time.UTC), Grace: 2 * time.Minute}
+var options = diagnose.Options{Now: time.Date(2026, 12, 25, 4, 0, 0, 0, time.UTC), Grace: 2 * time.Minute, MaxWait: diagnose.DefaultMaxWait}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -157,7 +157,8 @@ func TestADirectoryIsOneDump(t *testing.T) {
 	g.Expect(snapshot.Notes).To(ConsistOf(ContainSubstring("passed over: 2")))
 
 	write("broken.json", `{"`)
-	g.Expect(Read([]string{dir}, nil)).Error().To(MatchError(ContainSubstring("broken.json: line 1")))
+	g.Expect(must(Read([]string{dir}, nil)).Notes).To(ContainElement(ContainSubstring("broken.json: line 1")))
+	g.Expect(Read([]string{filepath.Join(dir, "broken.json")}, nil)).Error().To(MatchError(ContainSubstring("broken.json: line 1")))
 }
 
 func TestAbsenceNeedsAWholeList(t *testing.T) {
@@ -247,7 +248,7 @@ func FuzzRead(f *testing.F) {
 		}
 
 		var out bytes.Buffer
-		g.Expect(diagnose.Report{Findings: findings}.WriteTable(&out, true)).To(Succeed())
+		g.Expect(diagnose.Report{Findings: findings}.WriteTable(&out, diagnose.Everything)).To(Succeed())
 		g.Expect(out.String()).NotTo(ContainSubstring("\x1b"))
 	})
 }

@@ -27,7 +27,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		"describe":         {"$ kubectl describe pod\nName:         a\nLabels:  a=b\n    memory: 1\n", "kubectl describe.*" + Command},
 		"table":            {"NAME   READY   STATUS\na   0/1   Pending\n", "table output.*" + Command},
 		"binary":           {"\x7fELF\x00\x00", "no Kubernetes object"},
-		"zip":              {"PK\x03\x04", "unpack"},
+		"zip":              {"PK\x03\x04", "archive is damaged"},
 		"cut YAML":         {strings.Split(text, "- action")[0], "cut short"},
 		"cut JSON":         {items[0][:200], "cut short"},
 		"cut gzip":         {zipped(text)[:900], "gzip.*cut short"},

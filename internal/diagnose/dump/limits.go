@@ -1,8 +1,10 @@
 package dump
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 )
 
 // The limits on a dump. They are stated in docs/diagnose.md.
@@ -12,6 +14,10 @@ const (
 	maxDepth       = 10_000   // levels of nesting; the JSON and YAML parsers have the same limit
 	maxListDepth   = 4        // lists within lists
 	maxAliasGrowth = 100      // how many times larger aliases may make a YAML document
+
+	maxFiles        = 200_000   // in all directories and archives together
+	maxArchiveDepth = 2         // archives within archives
+	maxZipInMemory  = 256 << 20 // a zip archive that is piped in, or is within another
 
 	// Two bytes of text can become a few hundred in memory, so values are counted before they are parsed.
 	maxObjectValues   = 250_000
@@ -24,6 +30,7 @@ const (
 
 const (
 	saveAgain = "save the dump with kubectl's -o json or -o yaml"
+	unpack    = "unpack the archive, and name the directory of one namespace"
 	dumpLess  = "dump one namespace at a time"
 )
 
@@ -31,6 +38,11 @@ var (
 	errTooLarge      = fmt.Errorf("the dump is larger than the limit of %d GiB: %s", maxBytes>>30, dumpLess)
 	errTooManyJudged = fmt.Errorf("there are more pods and applications than the limit of %d: %s", maxJudged, dumpLess)
 	errTooMuchKept   = fmt.Errorf("the objects take more memory than the limit of %d GiB: %s", maxKeptBytes>>30, dumpLess)
+
+	errTooManyFiles = fmt.Errorf("there are more files than the limit of %d: %s", maxFiles, unpack)
+	errArchiveDepth = fmt.Errorf("archives are nested deeper than the limit of %d: %s", maxArchiveDepth, unpack)
+	errZipInMemory  = fmt.Errorf("a zip archive that is piped in or nested is larger than the limit of %d MiB: name it as a file",
+		maxZipInMemory>>20)
 
 	errObjectTooLarge = fmt.Errorf("more than the limit of %d MiB without the end of an object: %s",
 		maxObjectBytes>>20, saveAgain)
@@ -40,6 +52,12 @@ var (
 		"YAML aliases expand past the limit of %d times the document's size, %d MiB, %d values or %d levels: %s",
 		maxAliasGrowth, maxObjectBytes>>20, maxDocumentValues, maxDepth, saveAgain)
 )
+
+// isPastLimit reports whether the whole dump is past a limit, as opposed to one of its files.
+func isPastLimit(err error) bool {
+	limits := []error{errTooLarge, errTooManyJudged, errTooMuchKept, errTooManyFiles}
+	return slices.ContainsFunc(limits, func(limit error) bool { return errors.Is(err, limit) })
+}
 
 // countJSONValues counts the commas and opening brackets outside strings, of which each value has one before it.
 func countJSONValues(text []byte) int {

@@ -3,9 +3,11 @@ package dump
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +25,9 @@ import (
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
+// ErrNoNamespace is the cause of the error for a namespace that does not exist.
+var ErrNoNamespace = errors.New("there is no namespace")
+
 // Live reads one namespace of a cluster, or all of them if namespace is empty. It only gets and lists. Only pods must
 // be readable: any other failure becomes a note.
 //
@@ -35,15 +40,26 @@ func Live(ctx context.Context, config *rest.Config, namespace string) (*diagnose
 	}
 	l.sawTime(time.Now())
 
-	l.readApplications(ctx, namespace)
+	listed := l.readApplications(ctx, namespace)
 
-	sparkPods := metav1.ListOptions{LabelSelector: spark.LabelRole + " in (driver,executor)"}
+	sparkPods := metav1.ListOptions{LabelSelector: spark.LabelRole + " in (" + strings.Join(diagnose.PodRoles, ",") + ")"}
 	if err := l.list(ctx, pods, namespace, sparkPods); err != nil {
 		return nil, fmt.Errorf("listing pods: %w", err)
 	}
-	l.readExecutorOwners(ctx)
 
-	l.explainPendingPods(ctx)
+	inUse, err := l.namespacesInUse(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range inUse {
+		l.Coverage[diagnose.Scope{Kind: diagnose.KindPod, Namespace: name}] = diagnose.All
+		for _, dialect := range listed {
+			l.Coverage[diagnose.ApplicationScope(dialect, name)] = diagnose.All
+		}
+	}
+
+	l.readExecutorOwners(ctx)
+	l.readEvidence(ctx, inUse)
 	l.readNodes(ctx)
 	return &l.Snapshot, ctx.Err()
 }
@@ -65,6 +81,10 @@ var (
 	events     = coreResource("events", kindEvent)
 	namespaces = coreResource("namespaces", kindNamespace)
 	nodes      = coreResource("nodes", kindNode)
+	quotas     = coreResource("resourcequotas", kindQuota)
+
+	schedules = resource{diagnose.ScheduleResource, diagnose.KindSchedule}
+	connects  = resource{diagnose.ConnectResource, diagnose.KindConnect}
 )
 
 type live struct {
@@ -99,48 +119,84 @@ func newLive(config *rest.Config) (*live, error) {
 	}, nil
 }
 
-func (l *live) readApplications(ctx context.Context, namespace string) {
+// readApplications returns the dialects whose applications were all read.
+func (l *live) readApplications(ctx context.Context, namespace string) (listed []*spark.Dialect) {
 	for _, dialect := range spark.Operators() {
-		applications, served, err := l.findServed(ctx, dialect)
-		if err != nil {
-			l.noteUnread("applications", "they are left out", err)
-			return
-		}
-		if !served {
-			continue
+		var versions []resource
+		for _, version := range dialect.Versions() {
+			versions = append(versions, resource{dialect.Resource.GroupResource().WithVersion(version), dialect.Kind})
 		}
 
-		if err := l.list(ctx, applications, namespace, metav1.ListOptions{}); !apierrors.IsNotFound(err) {
-			l.noteUnread("applications of "+applications.Group, "they are left out", err)
+		all, answered := l.readCustom(ctx, namespace, versions...)
+		if !answered {
+			return listed
+		}
+		if all {
+			listed = append(listed, dialect)
 		}
 	}
+
+	l.readCustom(ctx, namespace, schedules)
+	l.readCustom(ctx, namespace, connects)
+	return listed
 }
 
-// findServed returns the newest version of a dialect's applications that the cluster may serve. A list cannot tell:
-// the server refuses an unauthorised user before it looks whether the operator is installed at all.
-func (l *live) findServed(ctx context.Context, dialect *spark.Dialect) (_ resource, served bool, _ error) {
-	for _, version := range dialect.Versions() {
-		applications := resource{dialect.Resource.GroupResource().WithVersion(version), dialect.Kind}
-		err := l.discovery.Get().AbsPath("/apis", applications.Group, version).Do(ctx).Error()
-
-		switch {
-		case apierrors.IsNotFound(err):
+// readCustom lists a custom resource in the first of its versions that is served. It asks discovery first, since the
+// server refuses an unauthorised user's list before it looks whether the operator is installed at all.
+func (l *live) readCustom(ctx context.Context, namespace string, versions ...resource) (all, answered bool) {
+	for _, r := range versions {
+		err := l.discovery.Get().AbsPath("/apis", r.Group, r.Version).Do(ctx).Error()
+		if apierrors.IsNotFound(err) {
 			continue
-		case err != nil && apierrors.ReasonForError(err) == metav1.StatusReasonUnknown:
-			return resource{}, false, err // The server did not answer.
 		}
-		return applications, true, nil
+
+		answered = err == nil || apierrors.ReasonForError(err) != metav1.StatusReasonUnknown
+		if answered {
+			err = l.list(ctx, r, namespace, metav1.ListOptions{})
+		}
+		if err != nil && !apierrors.IsNotFound(err) {
+			l.noteUnread(r.GroupResource().String(), "they are left out", err)
+			l.Incomplete = true
+		}
+		return err == nil, answered
 	}
-	return resource{}, false, nil
+	return false, true
+}
+
+// namespacesInUse returns the namespace that was asked for, or else those that hold something of Spark's.
+func (l *live) namespacesInUse(ctx context.Context, namespace string) ([]string, error) {
+	if namespace != metav1.NamespaceAll {
+		return []string{namespace}, l.checkNamespace(ctx, namespace)
+	}
+
+	// A ConfigMap that has leaked may be all that is left in a namespace.
+	err := l.listMetadata(ctx, configMaps, namespace, metav1.ListOptions{LabelSelector: spark.LabelAppSelector})
+	l.noteUnread("ConfigMaps of all namespaces", "leaked ones are found only beside jobs", err)
+
+	inUse := map[string]bool{}
+	for scope := range l.Coverage {
+		inUse[scope.Namespace] = true
+	}
+	return slices.Sorted(maps.Keys(inUse)), nil
+}
+
+// checkNamespace is needed because a list of a namespace that does not exist is empty, and no error.
+func (l *live) checkNamespace(ctx context.Context, namespace string) error {
+	if len(l.Coverage) > 0 {
+		return nil
+	}
+
+	err := l.get(ctx, namespaces, "", namespace)
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("%w %q", ErrNoNamespace, namespace)
+	}
+	l.noteUnread("the namespace", "it may not exist", err)
+	return nil
 }
 
 // readExecutorOwners fetches the owners of executors that have no Spark label, as in client mode. After that, a driver
 // that was not seen does not exist.
 func (l *live) readExecutorOwners(ctx context.Context) {
-	for scope := range maps.Clone(l.Coverage) {
-		l.Coverage[diagnose.Scope{Kind: diagnose.KindPod, Namespace: scope.Namespace}] = diagnose.All
-	}
-
 	unseen := map[diagnose.Key]bool{}
 	for _, pod := range l.Pods {
 		if pod.Labels[spark.LabelRole] != spark.RoleExecutor {
@@ -163,61 +219,6 @@ func (l *live) readExecutorOwners(ctx context.Context) {
 	}
 }
 
-// explainPendingPods reads what can hold a pod up, and only in namespaces where one has not started.
-func (l *live) explainPendingPods(ctx context.Context) {
-	pending, mounted := map[string]bool{}, map[diagnose.Scope]bool{}
-	for _, pod := range l.Pods {
-		if pod.Status.Phase != corev1.PodPending {
-			continue
-		}
-		pending[pod.Namespace] = true
-		for _, ref := range diagnose.Mounts(pod) {
-			mounted[diagnose.Scope{Kind: string(ref.Kind), Namespace: pod.Namespace}] = true
-		}
-	}
-
-	for _, namespace := range slices.Sorted(maps.Keys(pending)) {
-		for _, source := range []resource{configMaps, secrets} {
-			if mounted[diagnose.Scope{Kind: source.kind, Namespace: namespace}] {
-				l.readVolumeSources(ctx, source, namespace)
-			}
-		}
-
-		err := l.list(ctx, events, namespace, metav1.ListOptions{FieldSelector: "involvedObject.kind=Pod"})
-		l.noteUnread("events", "there is less evidence", err)
-
-		err = l.get(ctx, namespaces, "", namespace)
-		l.noteUnread("namespaces", "reapable does not heed a namespace's opt-out", err)
-	}
-}
-
-// readVolumeSources lists only metadata, which keeps the values of ConfigMaps and Secrets on the server.
-func (l *live) readVolumeSources(ctx context.Context, source resource, namespace string) {
-	client := l.metadata.Resource(source.GroupVersionResource).Namespace(namespace)
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return client.List(ctx, options)
-	})
-	err := pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error { return l.take(source, item) })
-
-	coverage := diagnose.All
-	if err != nil {
-		coverage = diagnose.None
-	}
-	l.Coverage[diagnose.Scope{Kind: source.kind, Namespace: namespace}] = coverage
-	l.noteUnread(source.kind+"s", "a pod that may lack one is unknown", err)
-}
-
-func (l *live) readNodes(ctx context.Context) {
-	if len(l.Pods) == 0 {
-		return
-	}
-
-	// Few users may list nodes, and a pod's own conditions show a lost one too.
-	if err := l.list(ctx, nodes, "", metav1.ListOptions{}); !apierrors.IsForbidden(err) {
-		l.noteUnread("nodes", "there is less evidence", err)
-	}
-}
-
 // noteUnread notes the first failure to read each thing. The error may be nil.
 func (l *live) noteUnread(what, consequence string, err error) {
 	if err != nil && !l.noted[what] {
@@ -236,6 +237,15 @@ func (l *live) get(ctx context.Context, r resource, namespace, name string) erro
 
 func (l *live) list(ctx context.Context, r resource, namespace string, options metav1.ListOptions) error {
 	client := l.objects.Resource(r.GroupVersionResource).Namespace(namespace)
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return client.List(ctx, options)
+	})
+	return pages.EachListItem(ctx, options, func(item runtime.Object) error { return l.take(r, item) })
+}
+
+// listMetadata keeps the values of ConfigMaps and Secrets on the server.
+func (l *live) listMetadata(ctx context.Context, r resource, namespace string, options metav1.ListOptions) error {
+	client := l.metadata.Resource(r.GroupVersionResource).Namespace(namespace)
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return client.List(ctx, options)
 	})

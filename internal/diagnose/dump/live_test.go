@@ -167,6 +167,8 @@ func TestLiveJudgesWhatARealKubeletReports(t *testing.T) {
 		"client-mode":   "healthy running false",
 	}))
 	l.Expect(l.diagnose(l.admin, "-n", "default")).To(And(HaveField("Code", exit.OK), HaveField("Verdicts", BeEmpty())))
+	l.Expect(l.diagnose(l.admin, "-n", "absent")).To(And(HaveField("Code", exit.Usage), HaveField("Stderr", ContainSubstring("no namespace"))))
+	l.Expect(l.diagnose(l.admin, "done").Verdicts).To(And(HaveLen(2), HaveKey("orphan")))
 	l.Expect(l.diagnose(l.admin, "-A")).To(And(HaveField("Code", exit.Unexpected), HaveField("Notes", BeEmpty()),
 		HaveField("Source", HavePrefix(l.admin.Host)), HaveField("Verdicts", HaveKey("wedged"))))
 }
@@ -208,6 +210,27 @@ func TestLiveReadsEveryPage(t *testing.T) {
 
 	l.driver("gated", lacksConf, func(pod *corev1.Pod) { pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "queue"}} })
 	l.Expect(l.verdicts()).To(HaveKeyWithValue("gated", "waiting scheduling-gated false"))
+}
+
+func TestLiveFindsWhatAJobLacksAndWhatOneLeft(t *testing.T) {
+	l := newLab(t)
+	const leaked = "spark-exec-bdf561a2ab1dc067-conf-map"
+	for _, object := range []*corev1.ConfigMap{
+		{ObjectMeta: metav1.ObjectMeta{Name: leaked}},
+		{
+			ObjectMeta: metav1.ObjectMeta{Name: "spark-drv-bdf561a2ab1dc067-conf-map"},
+			Data:       map[string]string{"spark.properties": "spark.executor.instances=2\n"},
+		},
+	} {
+		l.Expect(l.client.CoreV1().ConfigMaps(l.ns).Create(t.Context(), object, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
+	}
+	l.driver("alone", lacksConf)
+
+	inAnHour := "--at=" + time.Now().Add(time.Hour).Format(time.RFC3339)
+	l.Eventually(func() map[string]string { return l.diagnose(l.admin, inAnHour).Verdicts }).Should(Equal(map[string]string{
+		"alone": "blocked no-executors false",
+		leaked:  "blocked leaked-configmap false",
+	}))
 }
 
 func TestLiveReadsBothOperatorsApplications(t *testing.T) {

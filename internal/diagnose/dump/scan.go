@@ -41,6 +41,11 @@ type scanner struct {
 	found   bool         // whether there was an object or a list, even an empty one
 	foreign foreignError // what the text is, if nothing is found
 	inLogs  bool         // whether this is among the logs that kubectl cluster-info dump adds
+
+	// firstIndent is that of YAML on the very first line. A later document that is outdented from it shows that the
+	// text began within an object.
+	firstIndent int
+	isOutdented bool
 }
 
 func (s *scanner) scan() error {
@@ -69,6 +74,11 @@ func (s *scanner) scanNext() error {
 	if len(text) > 0 && s.foreign == errEmpty {
 		s.foreign = errNoObjects
 	}
+
+	if s.line == 1 && startsYAML(text) {
+		s.firstIndent = len(margin)
+	}
+	s.isOutdented = len(margin) < s.firstIndent
 
 	switch {
 	case s.inLogs || bytes.HasPrefix(line, []byte("==== START logs")):

@@ -21,27 +21,19 @@ type source struct {
 	buffer      []byte
 }
 
-func newSource(file io.Reader, totalBytes *int64) (*source, error) {
-	content, err := decompress(file)
-	if err != nil {
-		return nil, err
-	}
-
+func newSource(content io.Reader, totalBytes *int64) *source {
 	s := &source{line: 1, totalBytes: totalBytes}
 	s.text = bufio.NewReaderSize(errorKeeper{plain.NewReader(content), &s.err}, 64<<10)
-	return s, nil
+	return s
 }
 
 func decompress(file io.Reader) (io.Reader, error) {
 	raw := bufio.NewReader(file)
-	magic, err := raw.Peek(4)
+	magic, err := raw.Peek(2)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 
-	if bytes.Equal(magic, []byte("PK\x03\x04")) {
-		return nil, errors.New("this is a zip archive: unpack it and give the directory")
-	}
 	if !bytes.HasPrefix(magic, []byte{0x1f, 0x8b}) {
 		return raw, nil
 	}
@@ -144,6 +136,11 @@ func (g gzipReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
+var errGzip = errors.New("the gzip data is damaged or cut short")
+
 func damaged(err error) error {
-	return fmt.Errorf("the gzip data is damaged or cut short (%w): copy the file again", err)
+	if isPastLimit(err) {
+		return err
+	}
+	return fmt.Errorf("%w (%w): copy the file again", errGzip, err)
 }
