@@ -67,7 +67,7 @@ func requestsSeen(h *history.History) string {
 		if e.Request == nil || e.Request.Resource == "" {
 			continue
 		}
-		if line := e.Request.Actor + ": " + e.Request.String(); !seen[line] {
+		if line := e.Request.Actor + ": " + e.Request.String() + transition(e.Request); !seen[line] {
 			seen[line] = true
 			lines = append(lines, line)
 		}
@@ -80,6 +80,16 @@ func requestsSeen(h *history.History) string {
 		lines = append(lines[:maxRequestsListed], fmt.Sprintf("and %d more, which are in the history", more))
 	}
 	return "The proxy saw these requests:\n  " + strings.Join(lines, "\n  ")
+}
+
+// transition says how a write changed an application's state, in the words by which a fault can name that write.
+func transition(r *history.Request) string {
+	for _, dialect := range spark.Operators() {
+		if state, changed := r.Change.Of(dialect.StateField); changed && r.Group == dialect.Resource.Group {
+			return fmt.Sprintf(", which took %s from %q to %q", state.Path, state.From, state.To)
+		}
+	}
+	return ""
 }
 
 // missingRecords names a pod that was created and that a finished history has no record of, or returns "".

@@ -137,3 +137,15 @@ func TestAHistoryThatLacksRecords(t *testing.T) {
 		g.Expect(judge(h).Verdict).To(Equal(Pass), name)
 	}
 }
+
+func TestAFaultThatNeverFiredIsToldWhatTheWritesDid(t *testing.T) {
+	write := toApplication(1, "op", "update")
+	write.Request.Change = &history.Change{Fields: []history.FieldChange{
+		{Path: "status.applicationState.state", From: "SUSPENDED", To: "SUBMITTED"},
+	}}
+
+	result := Judge(until(10, entries{write}), Options{SLO: 5 * time.Second, Faults: []string{"crash"}})
+
+	expectInconclusive(NewWithT(t), result,
+		`op: update sparkapplications app, which took status.applicationState.state from "SUSPENDED" to "SUBMITTED"`)
+}

@@ -96,3 +96,18 @@ func TestANodesHeartbeatsDoNotBreakQuiet(t *testing.T) {
 	NewWithT(t).Expect(quietAfter("Node")).To(BeTrue())
 	NewWithT(t).Expect(quietAfter("Pod")).To(BeFalse())
 }
+
+func TestAFaultNamesAWriteByItsChange(t *testing.T) {
+	g := NewWithT(t)
+	withChanges := func(changes string) string {
+		return strings.Replace(small, "verb: write", "verb: write, changes: "+changes, 1)
+	}
+	words := func(changes string) string {
+		return mustParse(t, withChanges(changes)).Faults["crash"].(*RequestFault).Request.String()
+	}
+
+	g.Expect(words("{}")).To(Equal("write by s that changes something"))
+	g.Expect(words(`{field: status.attempts, from: "", to: 1}`)).To(Equal("write by s that takes status.attempts from nothing to 1"))
+	g.Expect(Parse("s.yaml", []byte(withChanges("{to: RUNNING}")))).Error().
+		To(MatchError(And(ContainSubstring("s.yaml:9"), ContainSubstring("from and to need a field"))))
+}
