@@ -44,9 +44,9 @@ Each scenario runs without its fault and with it. With no baseline, the bug that
 A comment for the pull request is written to ` + commentFile + ` in the directory of --out.
 
 Exit codes: 0 nothing is newly broken, 1 something is or a --must-fix is open, 2 bad usage or input, 3 inconclusive.`,
-		Example: `  sparkgap gate kubeflow --operator-bin ./spark-operator --operator-crds config/crd/bases --write-baseline races.json
-  sparkgap gate kubeflow --operator-bin ./spark-operator --operator-crds config/crd/bases --baseline races.json
-  sparkgap gate apache --apache 1.0.0 --must-fix apache-lost-reply`,
+		Example: `  sparkgap gate spark --spark-home ./dist --write-baseline races.json
+  sparkgap gate spark --spark-home ./dist --baseline races.json --junit junit.xml
+  sparkgap gate spark --spark-home ./dist --baseline races.json --must-fix crash-after-pod`,
 		ValidArgsFunction: completeGate,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			defer f.unpacked.Close()

@@ -24,10 +24,12 @@ import (
 const EnvCache = "SPARKGAP_CACHE"
 
 // kubernetesSite returns the address under which Kubernetes' releases are, or that of the user's mirror.
-func kubernetesSite() string { return mirrorOr("SPARKGAP_KUBERNETES_MIRROR", "https://dl.k8s.io/release") }
+func kubernetesSite() string {
+	return mirrorOr("SPARKGAP_KUBERNETES_MIRROR", "https://dl.k8s.io/release")
+}
 
-// ApacheSite returns the address under which the releases of Apache's projects are, or that of the user's mirror.
-func ApacheSite() string { return mirrorOr("SPARKGAP_APACHE_MIRROR", "https://archive.apache.org/dist") }
+// ASFSite returns the address under which the releases of the ASF's projects are, or that of the user's mirror.
+func ASFSite() string { return mirrorOr("SPARKGAP_ASF_MIRROR", "https://archive.apache.org/dist") }
 
 func mirrorOr(variable, official string) string {
 	return strings.TrimSuffix(cmp.Or(os.Getenv(variable), official), "/")
@@ -73,7 +75,7 @@ func Open(progress func(string)) (*Cache, error) {
 		Progress:       progress,
 		conda:          findConda(),
 		kubernetesSite: kubernetesSite(),
-		sparkSite:      ApacheSite() + "/spark",
+		sparkSite:      ASFSite() + "/spark",
 		timing:         defaultTiming,
 	}, nil
 }

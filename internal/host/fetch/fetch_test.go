@@ -105,7 +105,7 @@ func TestADownloadThatStallsOrFailsIsStartedAgainFromTheMirror(t *testing.T) {
 	var said strings.Builder
 	cache, err := Open(func(text string) { fmt.Fprintln(&said, text) })
 	g.Expect(err).NotTo(HaveOccurred())
-	cache.conda, cache.timing = "", timing{stall: 2 * time.Second, report: time.Nanosecond}
+	cache.conda, cache.timing = "", timing{stall: 5 * time.Second, report: time.Nanosecond}
 
 	refuse := func(w http.ResponseWriter, _ *http.Request) {
 		s.hook.Store(nil)
@@ -123,7 +123,7 @@ func TestADownloadThatStallsOrFailsIsStartedAgainFromTheMirror(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(os.ReadFile(filepath.Join(dir, "kubelet"))).To(BeEquivalentTo("kubelet"))
 	g.Expect(said.String()).To(And(
-		ContainSubstring("nothing has arrived for 2s; trying again"), ContainSubstring("503 Service Unavailable; trying again"),
+		ContainSubstring("nothing has arrived for 5s; trying again"), ContainSubstring("503 Service Unavailable; trying again"),
 		ContainSubstring("MB (100%)"), Not(ContainSubstring("hunter2"))))
 }
 

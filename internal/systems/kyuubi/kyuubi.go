@@ -29,6 +29,6 @@ var System = system.System{
 			"--retain-period", "--cleanup-interval", "--sweeper-interval", "--sweeper-threshold",
 		}, sparksubmit.HarmlessOptions...),
 	}},
-	NewChoice: func() system.Choice { return &choice{site: fetch.ApacheSite() + "/kyuubi"} },
+	NewChoice: func() system.Choice { return &choice{site: fetch.ASFSite() + "/kyuubi"} },
 	Models:    func() []*cobra.Command { return []*cobra.Command{modelCommand()} },
 }
