@@ -5,6 +5,7 @@ package explore_test
 import (
 	"path/filepath"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -51,7 +52,7 @@ func TestRealKubeflowLosesItsStatusWriteByEndStateAlone(t *testing.T) {
 func TestRealKubeflowMissesAnEditWhileItIsDown(t *testing.T) {
 	t.Parallel()
 	in := explore.Input{System: "kubeflow", Workloads: []string{"run"}}
-	x := explored(t, in, explore.Options{Faults: []explore.Fault{explore.EditWhileDown}})
+	x := explored(t, in, explore.Options{Faults: []explore.Fault{explore.EditWhileDown}, SLO: 10 * time.Second})
 
 	NewWithT(t).Expect(x.Findings).To(ContainElement(And(
 		HaveField("Title", HavePrefix("The job's newest spec never runs when its spec is edited while the operator is down")),

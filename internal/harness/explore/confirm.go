@@ -66,10 +66,13 @@ func (s *sweep) confirmationOf(cause string) *confirmation {
 }
 
 // causeOf is the damage, and what it takes: a fault, a user's action or a broken node. An action while the operator is
-// down takes only the fault, if the crash alone does the same.
+// down takes only the fault, if the crash alone does the same. A stuck job has one cause for each state.
 func (s *sweep) causeOf(a *attempt) string {
-	takes := a.plan.kind.kind().family
+	if a.outcome.damage.stuck {
+		return a.outcome.damage.key
+	}
 
+	takes := a.plan.kind.kind().family
 	if crash := s.crashes[a.plan.row()]; takes == downFamily && crash != nil {
 		<-crash.judged
 		if crash.outcome.damage.key == a.outcome.damage.key {

@@ -21,6 +21,8 @@ type damage struct {
 	// headline starts a finding's title.
 	headline string
 	at       time.Duration
+	// stuck is set if the job cannot leave a state. That is the fault of the state's own code, whatever led there.
+	stuck bool
 }
 
 // rootsFirst orders invariants so that what breaks one explains what breaks the later ones. A driver that never starts
@@ -115,7 +117,7 @@ func (m *model) describe(d verify.Damage, job course, namespace string) damage {
 }
 
 func stuckIn(state string) damage {
-	return damage{key: "stuck in " + state, headline: "The job stays " + state}
+	return damage{key: "stuck in " + state, headline: "The job stays " + state, stuck: true}
 }
 
 // endDamage is the damage of a run that broke no invariant, and did not end as the clean runs did.

@@ -55,6 +55,17 @@ func TestAWedgedDriverExplainsWhatFollowsFromIt(t *testing.T) {
 	NewWithT(t).Expect(d.headline).To(Equal("A driver never starts"))
 }
 
+func TestWhatADamageTakesTellsCausesApartUnlessTheJobIsStuck(t *testing.T) {
+	g, m := NewWithT(t), runModel(t)
+	cause := func(p plan, d damage) string { return newSweep(nil).causeOf(&attempt{plan: p, outcome: outcome{damage: d}}) }
+	crash, refusal, race := m.requestPlans(CrashBefore)[0], m.refusalPlans(Refusal)[0], m.racePlans(Annotate)[0]
+
+	untrue := damage{key: "says failed after new"}
+	g.Expect(cause(refusal, untrue)).To(Equal(cause(crash, untrue)))
+	g.Expect(cause(race, untrue)).NotTo(Equal(cause(crash, untrue)))
+	g.Expect(cause(race, stuckIn("PENDING_RERUN"))).To(Equal(cause(crash, stuckIn("PENDING_RERUN"))))
+}
+
 func TestASubjectThatExitsAfterAFaultIsAViolation(t *testing.T) {
 	failed := verify.Result{Verdict: verify.Violated, Violations: []verify.Violation{{Invariant: scenario.SubjectFailed}}}
 	o := runModel(t).racePlans(Delete)[0].judge(operated(), failed)

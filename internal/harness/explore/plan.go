@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
@@ -152,10 +153,10 @@ func (p plan) makeName() string {
 		words = []string{p.first.name, "then", string(p.kind)}
 	}
 
-	if values := w.values(); values != "" {
-		words = append(words, w.Name, strings.TrimPrefix(values, "from "), w.ordinal())
+	if change := cmp.Or(strings.TrimPrefix(w.values(), "from "), w.field()); change != "" {
+		words = append(words, w.Name, change, w.ordinal())
 	} else {
-		words = append(words, w.Verb, w.Resource, w.Name, w.field(), w.ordinal())
+		words = append(words, w.Verb, w.Resource, w.Name, w.ordinal())
 	}
 
 	name := strings.ToLower(strings.Join(words, " "))
