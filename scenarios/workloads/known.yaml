@@ -3,7 +3,7 @@
 - {system: kubeflow, cause: "fault: says failed after new", scenario: lost-status-write}
 - {system: kubeflow, cause: "fault: runs twice, deleted-live", scenario: lost-status-write-retry}
 - {system: kubeflow, cause: "fault: says failed after SUBMITTED", scenario: stale-driver-cache}
-- {system: kubeflow, cause: "fault: driver never starts", scenario: sigterm-mid-submit}
+- {system: kubeflow, cause: "fault: two live drivers", scenario: lost-status-write}
 
 - {system: apache, cause: "node: says DriverRequested", scenario: disk-pressure-before-start}
 - {system: apache, cause: "fault: says failed after new", scenario: apache-lost-reply}
