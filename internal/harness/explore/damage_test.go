@@ -57,7 +57,9 @@ func TestAWedgedDriverExplainsWhatFollowsFromIt(t *testing.T) {
 
 func TestWhatADamageTakesTellsCausesApartUnlessTheJobIsStuck(t *testing.T) {
 	g, m := NewWithT(t), runModel(t)
-	cause := func(p plan, d damage) string { return newSweep(nil).causeOf(&attempt{plan: p, outcome: outcome{damage: d}}) }
+	cause := func(p plan, d damage) string {
+		return newSweep(nil).causeOf(&attempt{plan: p, outcome: outcome{damage: d}})
+	}
 	crash, refusal, race := m.requestPlans(CrashBefore)[0], m.refusalPlans(Refusal)[0], m.racePlans(Annotate)[0]
 
 	untrue := damage{key: "says failed after new"}
