@@ -4,6 +4,15 @@
 - {system: kubeflow, cause: "fault: runs twice, deleted-live", scenario: lost-status-write-retry}
 - {system: kubeflow, cause: "fault: says failed after SUBMITTED", scenario: stale-driver-cache}
 - {system: kubeflow, cause: "fault: two live drivers", scenario: lost-status-write}
+- {system: kubeflow, cause: "fault: says failed after RESUMING", scenario: resume-lost}
+- {system: kubeflow, cause: "race: says failed after RESUMING", scenario: resume-lost}
+- {system: kubeflow, cause: "race: says failed after new", scenario: edit-during-submit}
+- {system: kubeflow, cause: "race: runs twice, deleted-live", scenario: edit-during-submit}
+- {system: kubeflow, cause: "while-down: edit is lost", scenario: edit-while-down}
+- {system: kubeflow, cause: "fault: edit is lost", scenario: edit-while-down}
+- {system: kubeflow, cause: "race: edit is lost", scenario: edit-while-down}
+- {system: kubeflow, cause: "stuck in PENDING_RERUN", scenario: lost-rerun-status}
+- {system: kubeflow, cause: "stuck in INVALIDATING", scenario: edit-delete-refused}
 
 - {system: apache, cause: "node: says DriverRequested", scenario: disk-pressure-before-start}
 - {system: apache, cause: "fault: says failed after new", scenario: apache-lost-reply}
