@@ -29,7 +29,8 @@ func BenchmarkSweepApacheOperator(b *testing.B) {
 	code, output := sparkgap(b, dir, slices.Concat([]string{"run", "apache-crash-after-pod"}, operator)...)
 	g.Expect(code).To(BeZero(), output)
 
-	_, output = sparkgap(b, dir, slices.Concat([]string{"explore", "apache-crash-after-pod", "--out", "sweep"}, operator)...)
+	command := []string{"explore", "apache-crash-after-pod", "--faults", "crash,error,lost-reply,frozen-watch", "--out", "sweep"}
+	_, output = sparkgap(b, dir, slices.Concat(command, operator)...)
 	b.Log(output)
 
 	data, err := os.ReadFile(filepath.Join(dir, "sweep", explore.ResultFile))
