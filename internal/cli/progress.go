@@ -14,6 +14,7 @@ import (
 	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/internal/report/timeline"
 	"github.com/sparkgap/sparkgap/internal/spark"
+	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
@@ -83,6 +84,9 @@ func outcome(id runner.TrialID, t rundir.Trial) string {
 		return string(t.Verdict)
 	}
 
+	if t.OK && t.Verdict == verify.Violated {
+		return strings.Join(append([]string{"bug reproduced"}, t.Notes...), "; ")
+	}
 	if t.OK {
 		return strings.Join(append([]string{string(t.Verdict) + ", as expected"}, t.Notes...), "; ")
 	}

@@ -52,8 +52,8 @@ func TestVerifyAndReportOnSavedRuns(t *testing.T) {
 		code           int
 		stdout, stderr string
 	}{
-		{args: "verify out/a", stdout: "crash-after-pod: as expected (SLO 5s)"},
-		{args: "verify out", stdout: "remedy pass 0/1)\ncrash-after-pod: as expected (control"},
+		{args: "verify out/a", stdout: "crash-after-pod: bug reproduced (SLO 5s)"},
+		{args: "verify out", stdout: "remedy pass 0/1)\ncrash-after-pod: bug reproduced (control"},
 		{args: "verify out/a --slo 100ms", code: exit.Unexpected, stdout: "expected no violation, got no-pod-wedged"},
 		{args: "verify out/a --slo 1h", code: exit.Inconclusive, stdout: "too short for an SLO of 1h"},
 		{args: "verify cut-history", code: exit.Inconclusive, stdout: "inconclusive"},

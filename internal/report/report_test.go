@@ -24,10 +24,10 @@ var posts = []string{"markdown", "kyuubi", "kubeflow", "apache", "jira"}
 
 func TestTextTellsTheStory(t *testing.T) {
 	g, all := NewWithT(t), outputs(t, copyRun(t))
-	g.Expect(all["text"]).To(MatchRegexp(`(?s)^crash-after-pod: as expected.*control +pass +0/1.*fault +violation +1/1.*cleared \d+ ms` +
+	g.Expect(all["text"]).To(MatchRegexp(`(?s)^crash-after-pod: bug reproduced.*control +pass +0/1.*fault +violation +1/1 +bug reproduced.*cleared \d+ ms` +
 		`.*Timeline of fault.*create pods.*FAULT +submitter killed before.*FailedMount.*VIOLATED +no-pod-wedged` +
 		`.*Timeline of remedy.*reaper +delete pods.*\nStand-ins: spark-submit; container runtime\.\n$`))
-	g.Expect(all["brief"]).To(Equal("crash-after-pod: as expected (control pass 0/1, fault violation 1/1, remedy pass 0/1)\n"))
+	g.Expect(all["brief"]).To(Equal("crash-after-pod: bug reproduced (control pass 0/1, fault violation 1/1, remedy pass 0/1)\n"))
 	g.Expect(all["annotations"]).To(BeEmpty())
 }
 

@@ -21,7 +21,7 @@ func text(v *view) string {
 		fmt.Fprintln(&out, wrap(plain.Line(v.public.Summary), pageWidth))
 	}
 
-	rows := [][]string{{"ARM", "VERDICT", "HITS", "RESULT"}}
+	rows := [][]string{{"ARM", "VERDICT", "VIOLATED", "RESULT"}}
 	for _, a := range v.arms {
 		rows = append(rows, []string{a.Name, string(a.Verdict), a.hits(), firstLine(a.standing())})
 	}

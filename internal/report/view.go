@@ -46,6 +46,7 @@ type outcome string
 
 const (
 	asExpected    outcome = "as expected"
+	reproduced    outcome = "bug reproduced"
 	notAsExpected outcome = "NOT as expected"
 	fixed         outcome = "fixed"
 	notFixed      outcome = "NOT fixed"
@@ -68,6 +69,8 @@ func (v *view) outcome() outcome {
 		return notAsExpected
 	case expectsFix:
 		return fixed
+	case slices.ContainsFunc(v.arms, (*arm).reproduced):
+		return reproduced
 	}
 	return asExpected
 }
@@ -148,9 +151,14 @@ func (a *arm) hits() string {
 	return fmt.Sprintf("%d/%d", a.Hits, a.Runs)
 }
 
+// reproduced reports whether the arm showed the bug that the scenario describes.
+func (a *arm) reproduced() bool { return a.OK && a.Verdict == verify.Violated }
+
 // standing says whether the arm came out as the scenario expects, and else why not. It may have several lines.
 func (a *arm) standing() string {
 	switch {
+	case a.reproduced():
+		return string(reproduced)
 	case a.OK:
 		return string(asExpected)
 	case a.Verdict == rundir.Skipped, a.Verdict == verify.Inconclusive:
