@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,6 +17,11 @@ var (
 
 // nestingFlag matches the flags that take another setting or flag as their value.
 var nestingFlag = oneOf(`--(?:[a-z]+-?)?conf|--env|--set|--operator-arg`)
+
+// buildFlag matches sparkgap's flags for a build of the user's own. Its name is harmless, and its directory private.
+var buildFlag = oneOf(buildFlags)
+
+const buildFlags = `--[a-z]+-(?:bin|jar|crds|home|rbac)`
 
 func redactCommand(p policy, argv []string) []string {
 	if len(argv) == 0 || !programName.MatchString(argv[0]) {
@@ -55,6 +61,9 @@ func redactArgument(p policy, flag, arg string) string {
 	case !hasValue:
 	case nestingFlag.MatchString(key):
 		return key + "=" + redactArgument(p, key, value)
+	case buildFlag.MatchString(key) && path.IsAbs(value):
+		dir, name := path.Split(path.Clean(value))
+		return key + "=" + p.secret(strings.TrimSuffix(dir, "/")) + "/" + p.setting(key, name)
 	case isForJava && settingName.MatchString(property):
 		return key + "=" + p.setting(property, value)
 	case flagName.MatchString(key), mayBeSetting && settingName.MatchString(key) && strings.Trim(value, "=") != "":

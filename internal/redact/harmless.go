@@ -37,7 +37,8 @@ var harmlessKey = oneOf(
 	`--(?:master|deploy-mode|name|class|properties-file|(?:driver|executor)-(?:memory|cores)|num-executors)`,
 	`--(?:namespaces?|kubeconfig|selector|output|for|cascade|image|(?:zap-)?log-level|leader-election-lock-name(?:space)?)|-[nlo]`,
 	`--add-opens`,
-	`--(?:arm|expect|cluster|must-fix|enable|action|also-reap)|--[a-z0-9]+-(?:bin|jar|crds|home|rbac|version|image)`,
+	`--(?:arm|expect|cluster|must-fix|enable|action|also-reap)|--[a-z0-9]+-(?:version|image)`,
+	buildFlags,
 
 	// The parameters of a request to the API server.
 	`fieldManager|fieldSelector|labelSelector|fieldValidation|resourceVersion|resourceVersionMatch|propagationPolicy`,
@@ -59,7 +60,7 @@ const jvmSwitch = `(?:-XX:[+-][a-zA-Z0-9]+|-XX:[a-zA-Z]+=\d{1,5}|-X(?:mx|ms|ss)\
 
 // subcommands are the harmless arguments that follow no flag.
 var subcommands = strings.Fields(`- -- driver executor spark-internal controller webhook start run explore gate submit
-	guard model owner confine apply create get delete patch wait pod pods`)
+	guard model owner confine apply create get delete patch wait pod pods configmap`)
 
 // placeholder matches a value that a scenario's replay fills in, and that can hold no secret whatever its key.
 var placeholder = oneOf(`(?:k8s://)?\{\{[a-z]+\}\}`, `\{\{scratch\}\}/[\w./-]+`)

@@ -33,8 +33,17 @@ const secretKey = "secret"
 // Allow makes keys or values harmless, unless the key that a value stands under names a credential.
 func (r *Redactor) Allow(words ...string) {
 	for _, word := range words {
-		note(r, &r.allowed, word)
-		note(r, &r.names, word)
+		if word != "" { // That is the key of every argument that follows no flag.
+			note(r, &r.allowed, word)
+		}
+	}
+	r.LearnNames(words...)
+}
+
+// LearnNames notes what the caller shows in any case, so that it is not removed from text for being a dropped value too.
+func (r *Redactor) LearnNames(names ...string) {
+	for _, name := range names {
+		note(r, &r.names, name)
 	}
 }
 

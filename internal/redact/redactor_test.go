@@ -114,3 +114,13 @@ func TestAFieldIsRedactedAsItIsInItsObject(t *testing.T) {
 		NewWithT(t).Expect(r.Field(path, "abc")).To(Equal(want), path)
 	}
 }
+
+func TestTheDirectoryOfASuppliedBuildIsDropped(t *testing.T) {
+	g, command := NewWithT(t), []string{"sparkgap", "run", "--operator-bin=/srv/payroll/operator"}
+
+	var r Redactor
+	r.LearnCommand(command)
+
+	g.Expect(r.Command(command)[2]).To(Equal("--operator-bin=REDACTED/operator"))
+	g.Expect(r.Text("loaded file:/srv/payroll/operator")).To(Equal("loaded file:REDACTED/operator"))
+}

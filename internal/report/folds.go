@@ -35,12 +35,17 @@ func (p *post) logs() string {
 
 func (p *post) source() string { return p.folded(p.scenarioFile(), "yaml", string(p.public.Source)) }
 
-// evidence folds the other timelines, the scenario, and the pods and applications that the main arm left.
+// evidence folds the other timelines, long settings, the scenario, and the pods and applications that the main arm left.
 func (p *post) evidence() string {
 	var folds []string
 	for i, s := range p.stories() {
 		if i > 0 {
 			folds = append(folds, p.folded(caseTitle(s), "text", plainTimeline(timeline.Short(s.lines, mainLines))))
+		}
+	}
+	for _, part := range p.Environment.Parts {
+		if _, settings := splitSettings(part); settings != nil {
+			folds = append(folds, p.folded("Settings of the "+part.Name, "properties", strings.Join(settings, "\n")))
 		}
 	}
 	folds = append(folds, p.source())

@@ -74,6 +74,8 @@ func stepByHand(step scenario.Step) string {
 		return deleteByHand(step.Delete)
 	case step.Finish != "":
 		return comment("Let the job finish.")
+	case step.Await != nil && step.AtMost != 0:
+		return comment("Wait for " + step.AtMost.String() + ".") // What it awaits need not come.
 	case step.Await != nil && !step.Await.Settled && step.Await.Fired == "":
 		return comment("Wait for " + clip(strings.ReplaceAll(step.Await.String(), "self.", ""), lineLimit) + ".")
 	}

@@ -212,9 +212,27 @@ func (p *post) versions() string {
 
 // provenance says what was real and what was not.
 func (p *post) provenance() string {
-	realParts := p.labelled("Real", p.paragraph(p.realParts()+"."))
+	brief := view{Result: p.Result}
+	brief.Environment.Parts = nil
+	for _, part := range p.Environment.Parts {
+		part.Note, _ = splitSettings(part)
+		if !slices.Contains(brief.Environment.Parts, part) {
+			brief.Environment.Parts = append(brief.Environment.Parts, part)
+		}
+	}
+
+	realParts := p.labelled("Real", p.paragraph(brief.realParts()+"."))
 	standIns := p.labelled("Stand-ins", p.paragraph(p.standIns(withNotes)+"."))
 	return realParts + "\n" + standIns
+}
+
+// splitSettings parts a note from its list of settings, if that is too long to stand above the folds.
+func splitSettings(part rundir.Part) (note string, settings []string) {
+	note, list, hasList := strings.Cut(part.Note, ", with ")
+	if !hasList || len(list) <= sentenceLimit {
+		return part.Note, nil
+	}
+	return note + ", with the settings below", strings.Split(list, ", ")
 }
 
 func (p *post) expected() string { return p.paragraph(p.expectation()) }

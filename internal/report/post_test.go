@@ -123,3 +123,13 @@ func TestASuppliedBuildIsNotCalledUnmodified(t *testing.T) {
 	NewWithT(t).Expect(outputs(t, run)["markdown"]).
 		To(ContainSubstring("Kubeflow operator (a supplied build, run outside its image); spark-submit 3.5.3 (unmodified)"))
 }
+
+func TestALongListOfSettingsIsFolded(t *testing.T) {
+	g, run := NewWithT(t), copyRun(t)
+	run.Result.Environment.Parts = []rundir.Part{{Name: "server", Note: "unmodified, with " + strings.Repeat("a.b=1, ", 80) + "a.c=2"}}
+
+	shown, folded, _ := strings.Cut(outputs(t, run)["markdown"], "<details>")
+
+	g.Expect(shown).To(ContainSubstring("server (unmodified, with the settings below)"))
+	g.Expect(folded).To(ContainSubstring("a.b=1\na.c=2\n"))
+}

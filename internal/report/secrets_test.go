@@ -188,3 +188,14 @@ func TestABundleThatWouldBeJudgedDifferentlyIsNotWritten(t *testing.T) {
 	g.Expect(bundle.Write(filepath.Join(dir, "run.tar.gz"), run)).To(MatchError(ContainSubstring("fault is judged differently")))
 	g.Expect(os.ReadDir(dir)).To(BeEmpty())
 }
+
+func TestAnArgumentThatNamesAnObjectStays(t *testing.T) {
+	run := copyRun(t)
+	addEntries(t, run,
+		history.Entry{Process: &history.Process{Actor: "a", State: history.Started, Command: strings.Fields("kubectl get configmap absent")}},
+		history.Entry{Request: &history.Request{Actor: "a", Verb: "get", Resource: "configmaps", Name: "absent", Code: 404}},
+	)
+	run.Result.Arms[1].Violations[0].Message = `configmaps "absent" not found`
+
+	NewWithT(t).Expect(outputs(t, run)["text"]).To(ContainSubstring(`configmaps "absent" not found`))
+}

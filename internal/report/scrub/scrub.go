@@ -114,14 +114,24 @@ func (r *Run) learn(t trial) (*history.History, error) {
 		if e.Object != nil {
 			r.redactor.Learn(e.Object.Body)
 		}
-		if e.Request != nil && e.Request.Change != nil {
-			for _, field := range e.Request.Change.Fields {
-				r.redactor.LearnField(field.Path, field.From)
-				r.redactor.LearnField(field.Path, field.To)
-			}
+		if e.Request != nil {
+			r.learnRequest(e.Request)
 		}
 	}
 	return h, nil
+}
+
+// learnRequest keeps the names in a request, since a timeline shows them in any case.
+func (r *Run) learnRequest(request *history.Request) {
+	r.redactor.LearnNames(request.Resource, request.Name)
+	if request.Change == nil {
+		return
+	}
+
+	for _, field := range request.Change.Fields {
+		r.redactor.LearnField(field.Path, field.From)
+		r.redactor.LearnField(field.Path, field.To)
+	}
 }
 
 // Scenario returns the scenario file, with all its arms and its own SLO. Its Source is redacted too.
