@@ -15,6 +15,7 @@ import (
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 	"github.com/sparkgap/sparkgap/internal/redact"
 	"github.com/sparkgap/sparkgap/scenarios"
+	"github.com/sparkgap/sparkgap/scenarios/workloads"
 )
 
 var (
@@ -22,17 +23,24 @@ var (
 	celString   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
 )
 
-// shippedValues are the values in the scenarios that sparkgap comes with. They are public, whatever their keys.
+// shippedValues are the values in the scenarios and workloads that sparkgap comes with. They are public, whatever
+// their keys.
 var shippedValues = sync.OnceValue(func() []string {
 	var shipped redact.Redactor
-	for _, name := range scenario.Names() {
-		// To load a scenario would compile its conditions, for nothing. One that cannot be read allows nothing.
-		if source, err := fs.ReadFile(scenarios.Catalog(), name+".yaml"); err == nil {
-			_, _ = newEditor(&shipped, &scenario.Scenario{Source: source})
-		}
-	}
+	learnScenarios(&shipped, scenarios.Catalog(), "*.yaml")
+	learnScenarios(&shipped, workloads.Files, "*/*.yaml")
 	return shipped.Dropped()
 })
+
+// learnScenarios does not load the files, which would compile their conditions. One that cannot be read teaches nothing.
+func learnScenarios(r *redact.Redactor, files fs.FS, pattern string) {
+	names, _ := fs.Glob(files, pattern) // The pattern is well formed.
+	for _, name := range names {
+		if source, err := fs.ReadFile(files, name); err == nil {
+			_, _ = newEditor(r, &scenario.Scenario{Source: source})
+		}
+	}
+}
 
 // editor redacts a scenario file value by value, so that it stays one. It changes the scalars of the YAML document in
 // place, which keeps its order, its comments and its anchors.

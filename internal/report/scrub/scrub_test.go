@@ -2,6 +2,7 @@ package scrub
 
 import (
 	"encoding/json"
+	"io/fs"
 	"regexp"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/scenarios/workloads"
 )
 
 // The tests of package report plant secrets in every file of a run. This one is about what must stay.
@@ -31,5 +33,23 @@ func TestRedactingAScenarioChangesNothingButItsSecrets(t *testing.T) {
 		want, err := json.Marshal(original)
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(json.Marshal(public.Scenario())).To(MatchJSON(want), name)
+	}
+}
+
+// A finding is made from a workload, and its bundle must replay.
+func TestAWorkloadLosesNothing(t *testing.T) {
+	g := NewWithT(t)
+	names, err := fs.Glob(workloads.Files, "*/*.yaml")
+	g.Expect(names, err).NotTo(BeEmpty())
+
+	for _, name := range names {
+		source, err := fs.ReadFile(workloads.Files, name)
+		g.Expect(err).NotTo(HaveOccurred())
+		workload, err := scenario.Parse(name, source)
+		g.Expect(err).NotTo(HaveOccurred())
+
+		public, err := New(&rundir.Run{Scenario: workload})
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(string(public.Scenario().Source)).To(Equal(string(source)), name)
 	}
 }
