@@ -97,7 +97,7 @@ func TestDiagnoseRefusesBadUsage(t *testing.T) {
 		"-f - --fail-on block":           `did you mean "blocked"`,
 		"-f - -l a==b==c":                "not a label selector",
 		"-f - --max-wait 0":              "not positive",
-		"-n defualt -f " + diagnoseDumps: `did you mean "default"`,
+		"-n dfault -f " + diagnoseDumps: `did you mean "default"`,
 		"pi-crush -f " + diagnoseDumps:   `unknown job "pi-crush"`,
 		"-f absent.yaml":                 "absent.yaml: no such file",
 		"-f -":                           "the input is empty",

@@ -251,7 +251,8 @@ var (
 var (
 	scheduled       = define("scheduled", "", "")
 	scheduleInvalid = define("schedule-invalid",
-		"The operator never leaves this state, even once the schedule is right. Correct it if need be, and re-create the object.",
+		"Correct the schedule. Operator 2.6.1 then goes on by itself. Older releases stay in this state even once the "+
+			"schedule is right: then re-create the object.",
 		"$kubectl $in get $self -o json | $kubectl replace --force --cascade=orphan -f -")
 	runOverdue = define("run-overdue",
 		"The last run holds up the next. If this lasts, see why that run has not ended.",

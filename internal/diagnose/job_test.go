@@ -165,6 +165,11 @@ func TestTheEventsOfADriverThatIsGone(t *testing.T) {
 			w.dropDriver()
 		}},
 		{"deleted", "finished driver-deleted", func(w *world) { w.kubeflow("FAILED", "driver pod not found"); killed(w) }},
+		{"deleted, and its exit was seen", "finished driver-deleted", func(w *world) {
+			w.kubeflow("FAILED", "ExitCode: 143").Status.Since = ago(9).Time
+			killed(w)
+		}},
+		{"deleted after the failure", "finished failed", func(w *world) { w.apache("Failed"); killed(w) }},
 		{"reaped", "finished failed-before-start", func(w *world) { w.kubeflow("FAILED", "driver pod not found"); reaped(w) }},
 	})
 }

@@ -86,8 +86,11 @@ func (c *cluster) explainWithoutDriver(f Finding, a application) Finding {
 	t, vanished := c.traces[a.App], saysDriverVanished(a.Status.Message)
 	cause, event, explained := t.explain()
 
+	// An operator deletes a driver itself, once it has given up.
+	isCleanUp := event.Last.After(a.Status.Since) || a.Status.Phase != spark.PhaseFailed || saysNotSubmitted(a.Status)
+
 	switch {
-	case explained && (cause != deleted || vanished): // An operator deletes a driver itself, once it has given up.
+	case explained && (cause != deleted || vanished || !isCleanUp):
 		f = f.because(cause).with("its driver %s is gone", t.name).withEvent(event)
 		return f.advising(f.Advice, submitAgain)
 	case vanished:
