@@ -34,6 +34,14 @@ var _ = Describe("The catalogue on the local cluster", Ordered, ContinueOnFailur
 		})
 	}
 
+	for _, name := range scenario.Names() {
+		It("is diagnosed as it was judged, for "+name, func() {
+			if unseen := expectDiagnosisToAgree(GinkgoT(), all.saved(GinkgoT(), name)); len(unseen) > 0 {
+				AddReportEntry("arms that leave nothing in the cluster to see", unseen)
+			}
+		})
+	}
+
 	It("exits with 0 and warns of nothing", func() {
 		Expect(all).To(exitWith(0))
 		Expect(all.Output).NotTo(ContainSubstring("warning"))
