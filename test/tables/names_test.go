@@ -20,7 +20,7 @@ func TestFewPackagesNameASystem(t *testing.T) {
 	g := NewWithT(t)
 	module := os.DirFS("../..")
 	// Spark itself is Apache's too, and is named everywhere.
-	ofSpark := regexp.MustCompile(`(?i)org\.apache\.spark|(issues|archive|www|downloads)\.apache\.org|apache/spark\b[^-]|apache spark|apache.kyuubi`)
+	ofSpark := regexp.MustCompile(`(?i)org\.apache\.spark|(issues|archive|www|downloads)\.apache\.org|spark\.apache\.org/gate|apache/spark\b[^-]|apache spark|apache.kyuubi`)
 
 	namedIn := map[string][]string{}
 	err := fs.WalkDir(module, ".", func(name string, _ fs.DirEntry, err error) error {
