@@ -13,16 +13,12 @@ import (
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
-// onInfrastructureFailure is the restart policy that retries after DriverStartTimedOut, and not after Failed or
-// DriverEvicted.
-const onInfrastructureFailure = "OnInfrastructureFailure"
-
 // object is the part of a SparkApplication that is read.
 type object struct {
 	metav1.ObjectMeta `json:"metadata"`
 
 	Spec struct {
-		Tolerations tolerations `json:"applicationTolerations"`
+		Tolerations spark.ApacheTolerations `json:"applicationTolerations"`
 	} `json:"spec"`
 
 	Status struct {
@@ -34,22 +30,6 @@ type object struct {
 			} `json:"attemptInfo"`
 		} `json:"currentAttemptSummary"`
 	} `json:"status"`
-}
-
-type tolerations struct {
-	Restart struct {
-		Policy string `json:"restartPolicy"`
-	} `json:"restartConfig"`
-
-	Timeouts struct {
-		// DriverStart is five minutes if it is absent. Zero or less turns the timeout off.
-		DriverStart *int64 `json:"driverStartTimeoutMillis"`
-	} `json:"applicationTimeoutConfig"`
-}
-
-func (t tolerations) retryOnlyAfterStartTimeout() bool {
-	timeoutOn := t.Timeouts.DriverStart == nil || *t.Timeouts.DriverStart > 0
-	return timeoutOn && t.Restart.Policy == onInfrastructureFailure
 }
 
 // application is what is kept of an object.
@@ -79,7 +59,7 @@ func (o *object) application() application {
 		attempt:       o.Status.CurrentAttemptSummary.AttemptInfo.ID,
 		restarted:     lastRestart(o.Status.ApacheStatus),
 		held:          o.DeletionTimestamp != nil || spark.OptsOut(o),
-		awaitsTimeout: state == spark.ApacheDriverRequested && o.Spec.Tolerations.retryOnlyAfterStartTimeout(),
+		awaitsTimeout: o.Spec.Tolerations.AwaitTimeout(state),
 	}
 }
 

@@ -20,8 +20,9 @@ import (
 	"github.com/sparkgap/sparkgap/internal/spark"
 )
 
-const leftToTheTimeout = "its restart policy is " + onInfrastructureFailure + ", under which the operator retries " +
-	"after the driver's start timeout but not after a failed driver, so a repair would cost the job its retry"
+const leftToTheTimeout = "its restart policy is " + spark.ApacheOnInfrastructureFailure +
+	", under which the operator retries after the driver's start timeout but not after a failed driver, " +
+	"so a repair would cost the job its retry"
 
 // Options configures a Reconciler.
 type Options struct {

@@ -84,6 +84,9 @@ type Facts struct {
 	// OperatorSubmitting says that the driver's operator has yet to finish submitting it, and creates whatever it lacks
 	// when it next runs, even after a crash. Such a driver is left alone.
 	OperatorSubmitting bool
+	// OperatorAwaitsTimeout says that the driver's operator will retry the job once its own start timeout has passed, and
+	// would not retry it after a reaping. Such a driver is left alone.
+	OperatorAwaitsTimeout bool
 }
 
 // Verdict is what to do with a pod.
@@ -156,6 +159,8 @@ func (s summary) decide(facts Facts, rules Rules) decision {
 		return leave(complete)
 	case !s.executor && facts.OperatorSubmitting:
 		return leave(beingSubmitted)
+	case !s.executor && facts.OperatorAwaitsTimeout:
+		return leave(leftToTheTimeout)
 	}
 
 	d := Decision{Missing: missing, Due: s.since.Add(rules.Grace)}

@@ -105,6 +105,7 @@ func (r *Reconciler) readEvidence(ctx context.Context, cached *podEntry) (eviden
 		live.application = subjectOf(app)
 		live.facts.ApplicationOptedOut = spark.OptsOut(app)
 		live.facts.OperatorSubmitting = isSubmitting(app, pod)
+		live.facts.OperatorAwaitsTimeout = app.AwaitsTimeout
 	}
 	return live, nil
 }

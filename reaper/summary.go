@@ -28,6 +28,7 @@ const (
 	namespaceOptedOut protection = "its namespace has the annotation or label " + spark.AnnotationIgnore
 	noDriverPod       protection = "nothing proves that its driver was a pod in its namespace"
 	beingSubmitted    protection = "its operator is still submitting it, and creates what it lacks when it next runs"
+	leftToTheTimeout  protection = "its operator retries after a start timeout only, so reaping would cost the job its retry"
 	complete          protection = "it lacks nothing that the rules look for"
 )
 

@@ -174,6 +174,25 @@ func TestAutoFailsADriverThatNoApplicationOwns(t *testing.T) {
 		HaveField("Message", And(ContainSubstring(`"etl-driver"`), ContainSubstring("it never started"))))))
 }
 
+func TestReaperLeavesToTheTimeoutWhatOnlyThatRetries(t *testing.T) {
+	r := newRig(t)
+	r.installCRDs()
+	setTolerations := func(tolerations string) {
+		patch := []byte(`{"spec": {"applicationTolerations": ` + tolerations + `}}`)
+		r.ok(r.applications(spark.ApacheDialect).Patch(r.ctx, "etl", types.MergePatchType, patch, metav1.PatchOptions{}))
+	}
+
+	r.wedge("etl-0-driver", gt.Gated, r.requestDriver("etl"))
+	setTolerations(`{"restartConfig": {"restartPolicy": "OnInfrastructureFailure"}}`)
+
+	g := r.guard().start("--apply")
+	r.Eventually(g.log).Should(ContainSubstring("reaping would cost the job its retry"))
+	r.Expect(r.writes()).To(BeEmpty())
+
+	setTolerations(`{"applicationTimeoutConfig": {"driverStartTimeoutMillis": 0}}`)
+	r.Eventually(r.writes).Should(ConsistOf("delete pods etl-0-driver"))
+}
+
 func TestAnApplicationsOptOutProtectsItsPods(t *testing.T) {
 	r := newRig(t)
 	r.installCRDs()

@@ -112,7 +112,7 @@ func readApache(body []byte) (App, error) {
 			SparkConf              map[string]string
 			DriverSpec             struct{ PodTemplateSpec corev1.PodTemplateSpec }
 			DriverArgs             []string
-			ApplicationTolerations struct{ RestartConfig apacheRestartConfig }
+			ApplicationTolerations ApacheTolerations
 		}
 		Status struct {
 			ApacheStatus
@@ -146,7 +146,30 @@ func readApache(body []byte) (App, error) {
 		Suspended: app.Spec.Suspend,
 		Executors: Executors{Allocation: AllocationOf(conf)},
 		Backoff:   restart.backoff(status.CurrentState.CurrentStateSummary),
+
+		AwaitsTimeout: app.Spec.ApplicationTolerations.AwaitTimeout(status.CurrentState.CurrentStateSummary),
 	}, nil
+}
+
+// ApacheOnInfrastructureFailure is the restart policy that retries after DriverStartTimedOut, and not after Failed or
+// DriverEvicted.
+const ApacheOnInfrastructureFailure = "OnInfrastructureFailure"
+
+// ApacheTolerations is .spec.applicationTolerations.
+type ApacheTolerations struct {
+	RestartConfig            apacheRestartConfig
+	ApplicationTimeoutConfig struct {
+		// DriverStartTimeoutMillis is five minutes if it is absent. Zero or less turns the timeout off.
+		DriverStartTimeoutMillis *int64
+	}
+}
+
+// AwaitTimeout is App.AwaitsTimeout for an application in the given state.
+func (t ApacheTolerations) AwaitTimeout(state ApacheSummary) bool {
+	timeout := t.ApplicationTimeoutConfig.DriverStartTimeoutMillis
+	timeoutOn := timeout == nil || *timeout > 0
+
+	return state == ApacheDriverRequested && timeoutOn && t.RestartConfig.RestartPolicy == ApacheOnInfrastructureFailure
 }
 
 // apacheRestartConfig is .spec.applicationTolerations.restartConfig.

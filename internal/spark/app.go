@@ -56,6 +56,9 @@ type App struct {
 	Declared   Declaration
 	// Suspended is set while the spec asks the owner not to run the job.
 	Suspended bool
+	// AwaitsTimeout is set if the owner will make another attempt once the driver's start has timed out, and would make
+	// none after a driver that failed or was deleted.
+	AwaitsTimeout bool
 	// Backoff is the longest that the spec lets the owner stay in its current state before the next attempt.
 	Backoff   time.Duration
 	Executors Executors
