@@ -90,6 +90,12 @@ func (s *Suite) Run(ctx context.Context) error {
 	if err != nil {
 		return s.giveUp(err)
 	}
+
+	if slices.ContainsFunc(scenarios, (*scenario.Scenario).DeletesApplication) {
+		if err := r.PrepareDeletions(ctx, scenarios...); err != nil {
+			return s.giveUp(err)
+		}
+	}
 	if err := r.RunAll(ctx, s.Repeat, s.Runs...); err != nil {
 		return err
 	}
