@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+	"google.golang.org/grpc"
 )
 
 // etcd is the cluster's store, which runs inside this process.
@@ -22,6 +23,8 @@ type etcd struct {
 	crashed   chan struct{}
 	crash     error
 	crashOnce sync.Once
+
+	closeOnce sync.Once
 }
 
 // startEtcd does not wait for etcd to elect itself. The API server does.
@@ -60,6 +63,9 @@ func (c *Cluster) etcdConfig() *embed.Config {
 		ClientCertAuth: true,
 	}
 	config.EnableGRPCGateway = false
+
+	// Otherwise etcd closes its database under a watch that is still reading it, and the whole process panics.
+	config.GRPCAdditionalServerOptions = []grpc.ServerOption{grpc.WaitForHandlers(true)}
 
 	// The data ends with the cluster, and the one member has no peer to wait for.
 	config.UnsafeNoFsync = true
@@ -124,7 +130,7 @@ func (e *etcd) checkAlarms() error {
 // close returns no error for a crash, which Wait reports.
 func (e *etcd) close() error {
 	_ = e.call(func() error {
-		e.server.Close()
+		e.closeOnce.Do(e.server.Close)
 		return nil
 	})
 	return nil

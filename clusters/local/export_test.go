@@ -21,4 +21,4 @@ func (c *Cluster) PID(name string) int {
 func (c *Cluster) EtcdLogger() *zap.Logger { return c.etcd.server.GetLogger() }
 
 // StopEtcd stops etcd's server behind the cluster's back.
-func (c *Cluster) StopEtcd() { c.etcd.server.Server.HardStop() }
+func (c *Cluster) StopEtcd() { _ = c.etcd.close() }
