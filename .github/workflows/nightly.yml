@@ -52,6 +52,13 @@ jobs:
         with: {persist-credentials: false}
       - uses: ./.github/actions/setup
         with: {cache: real}
+      # Installing the package would start a server, so only its promtool is unpacked.
+      - run: |
+          cd "$RUNNER_TEMP"
+          sudo apt-get update -qq
+          apt-get download prometheus
+          dpkg-deb --extract prometheus_*.deb prometheus
+          sudo install prometheus/usr/bin/promtool /usr/local/bin/
       - run: make test-real KIND_IMAGE="$NODE_IMAGE"
       - if: ${{ !cancelled() }}
         run: make test-chaos-mesh
