@@ -120,6 +120,7 @@ func (f *exploreFlags) run(ctx context.Context, cmd *cobra.Command) error {
 	f.opts.Say, f.opts.Done, f.opts.Runner.Warn = bar.say, bar.done, bar.warn
 	f.opts.Replay = func(file string) []string { return f.replay(cmd, file) }
 
+	f.cluster.fallBack(cmd, bar.say)
 	exploration := explore.Exploration{Input: f.input, Programs: &f.programs, Cluster: f.cluster.choice(), Options: f.opts}
 	result, runErr := exploration.Run(ctx)
 

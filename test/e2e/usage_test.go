@@ -57,18 +57,23 @@ var _ = Describe("Where user namespaces are refused", func() {
 			Expect(os.WriteFile(path+"/"+name, []byte("#!/bin/sh\n"+script), 0o700)).To(Succeed())
 		}
 
-		args = append([]string{"run", "crash-after-pod", "--out", GinkgoT().TempDir()}, args...)
+		args = append(args, "crash-after-pod", "--out", GinkgoT().TempDir())
 		cmd := exec.Command(testenv.Binary(GinkgoT()), args...)
 		cmd.Env = append(os.Environ(), "PATH="+path, "KIND_EXPERIMENTAL_PROVIDER=")
 		return finish(GinkgoT(), cmd)
 	}
 
-	It("run turns to kind, and says why", func() {
-		Expect(withoutNamespaces()).To(exitWith(3, "using kind under docker", "not permitted", "does not have the node image"))
-	})
+	DescribeTable("a command turns to kind, and says why",
+		func(command string) {
+			o := withoutNamespaces(command)
+			Expect(o).To(exitWith(3, "using kind under docker", "not permitted", "does not have the node image"))
+		},
+		Entry(nil, "run"),
+		Entry(nil, "explore"),
+	)
 
 	It("run keeps to a cluster that was named", func() {
-		o := withoutNamespaces("--cluster", "local")
+		o := withoutNamespaces("run", "--cluster", "local")
 		Expect(o).To(exitWith(3, "user namespaces do not work here"))
 		Expect(o.Output).NotTo(ContainSubstring("using kind"))
 	})
