@@ -30,6 +30,11 @@ func TestALostClaimHangsARealJobUntilTheReaperActs(t *testing.T) {
 	NewWithT(t).Expect(o).To(exitWith(0, "-exec-1-pvc-0 was never created", "gave the right answer, 500500"))
 }
 
+func TestARealJobRunsUnderTheKubeflowOperator(t *testing.T) {
+	o := run(t, "testdata/operator-job.yaml")
+	NewWithT(t).Expect(o).To(exitWith(0, "gave the right answer, 500500"))
+}
+
 func TestNoPartOfARealJobOutlivesSIGKILL(t *testing.T) {
 	g := NewWithT(t)
 	h := startHarness(t, "run", "real-job", "--arm", "control", "--out", t.TempDir())
