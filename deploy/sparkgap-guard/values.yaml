@@ -9,6 +9,7 @@ imagePullSecrets: []
 # While this is false the guard only reports, and has no right to change a pod or an application.
 apply: false
 # Any of reaper, adopter and observer. The adopter waits for Kubeflow's CRD, and the observer for Apache's.
+# The guard does not start until at least one of those that are enabled can.
 enable: [reaper]
 
 # The namespaces to guard: one, a list, or both. The default is the release's. Each gets a Role.

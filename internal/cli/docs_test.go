@@ -68,7 +68,10 @@ func TestTheScenarioManualParsesAndIsComplete(t *testing.T) {
 	g := NewWithT(t)
 	page, err := os.ReadFile(manual + "scenarios.md")
 	g.Expect(err).NotTo(HaveOccurred())
-	examples := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(page, -1)
+	guide, err := os.ReadFile(manual + "writing-scenarios.md")
+	g.Expect(err).NotTo(HaveOccurred())
+
+	examples := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(slices.Concat(page, guide), -1)
 	g.Expect(examples).NotTo(BeEmpty())
 	for i, example := range examples {
 		g.Expect(scenario.Parse(fmt.Sprint("example ", i+1), example[1])).Error().NotTo(HaveOccurred())

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// The limits on a dump. They are stated in docs/diagnose.md.
+// The limits on a dump. docs/diagnose.md states the main ones.
 const (
 	maxBytes       = 4 << 30  // all files together, after decompression
 	maxObjectBytes = 16 << 20 // one object, or a YAML list that cannot be read item by item
