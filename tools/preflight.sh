@@ -26,4 +26,4 @@ if [ "$(uname -s)" = Linux ] && [ "$cluster" = local ] && command -v unshare >/d
   done
   fail "user namespaces do not work here ($problem). $cure (or use CLUSTER=kind)"
 fi
-[ -e bin/sparkgap ] || echo "Building sparkgap. With empty caches that takes about five minutes on two cores; later runs take a second." >&2
+[ -e bin/sparkgap ] || echo "Building sparkgap. With empty caches that takes about four minutes on two cores; later runs take a second." >&2
