@@ -42,6 +42,9 @@ type model struct {
 	length time.Duration
 	// cleanUp is added to the SLO of a plan in which a command is expected to take its work back.
 	cleanUp time.Duration
+	// downtime is added to the SLO of a plan that kills a controller and starts it again. That time is the plan's own
+	// doing, and not every invariant's clock pauses for it.
+	downtime time.Duration
 }
 
 // learn takes two or more histories of the same clean scenario.
@@ -113,7 +116,19 @@ func (m *model) setTimes(quiet, slo time.Duration) {
 		m.slo = learnt + s.grace + removalTime
 	default:
 		m.slo, m.cleanUp = learnt, removalTime
+		m.downtime = (m.quiet + 2*m.longestStart()).Round(time.Second) // A start is slower among other plans.
 	}
+}
+
+// longestStart is the longest that a controller took to become ready.
+func (m *model) longestStart() time.Duration {
+	var longest time.Duration
+	for i, step := range m.subject.workload(0) {
+		if m.isController(step.Start) {
+			longest = max(longest, m.took[i])
+		}
+	}
+	return longest
 }
 
 // longestPause is the longest silence after which an actor wrote or an object changed. As in the condition quiet,

@@ -40,6 +40,9 @@ func (m *model) requestPlan(kind Fault, w write) plan {
 	if m.isController(w.owner()) && mayExit {
 		p.then(m.pauseAfter(kind), scenario.Step{Start: w.owner()})
 	}
+	if m.isController(w.owner()) && kind.crashes() {
+		p.slo += m.downtime
+	}
 	return p
 }
 

@@ -140,6 +140,21 @@ func TestEveryFaultMakesValidScenariosWhoseControlArmIsTheWorkload(t *testing.T)
 	g.Expect(planned).To(ContainElements(m.subject.defaultFaults()))
 }
 
+func TestAControllerThatIsSlowToStartIsNotBlamedForThePlansRestart(t *testing.T) {
+	g, m := NewWithT(t), updateModel(t)
+	m.took[0] = 6 * time.Second // The first step starts the operator.
+	sloOf := func(name string) time.Duration { return planNamed(t, m, name).slo }
+
+	m.setTimes(time.Second, 0)
+	usual := sloOf("update-error-500-pi-to-submitted")
+	g.Expect(sloOf("update-crash-before-pi-to-submitted")).To(Equal(usual + 13*time.Second))
+	g.Expect(sloOf("update-edit-while-down-pi-submitted-to-running")).To(Equal(usual + 13*time.Second))
+
+	m = learn(m.subject, m.clean, nil)
+	m.setTimes(time.Second, 4*time.Second)
+	g.Expect(sloOf("update-crash-before-pi-to-submitted")).To(Equal(4*time.Second), "the user's own SLO holds as it is")
+}
+
 func TestThePlansStepsComeInOrder(t *testing.T) {
 	m := updateModel(t)
 
