@@ -23,3 +23,4 @@
 
 - {cause: "fault: driver never starts", scenario: crash-after-pod}
 - {cause: "fault: two live drivers", scenario: resubmit-duplicate}
+- {cause: "fault: executor never starts, source-missing", scenario: executor-claim-lost}

@@ -41,11 +41,10 @@ var lies = map[string]string{
 
 // headlines words the invariants whose damage is told apart by its objects.
 var headlines = map[string]string{
-	"nothing-leaked":      "An object of Spark's is left behind",
-	"spec-is-honoured":    "A driver lacks what its application declares",
-	"healthy-untouched":   "A remedy touches a healthy driver",
-	"answer-is-right":     "The job gives a wrong answer",
-	"executors-can-start": "An executor never starts",
+	"nothing-leaked":    "An object of Spark's is left behind",
+	"spec-is-honoured":  "A driver lacks what its application declares",
+	"healthy-untouched": "A remedy touches a healthy driver",
+	"answer-is-right":   "The job gives a wrong answer",
 }
 
 // rootDamage returns the damage that explains the rest of what the invariants found, if they found any.
@@ -95,6 +94,8 @@ func (m *model) describe(d verify.Damage, job course, namespace string) damage {
 		return damage{key: "driver stays terminating", headline: "A driver stays Terminating"}
 	case d.Invariant == "no-pod-wedged":
 		return damage{key: "driver never starts", headline: "A driver never starts"}
+	case d.Invariant == "executors-can-start":
+		return damage{key: "executor never starts, " + d.Rule, headline: "An executor never starts"}
 	case d.Invariant == "one-driver-per-job" && d.Rule == "two-live":
 		return damage{key: "two live drivers", headline: "The job has two drivers at once"}
 	case d.Invariant == "one-driver-per-job":

@@ -84,3 +84,14 @@ func TestEndStatesAloneTellStuckStatesApart(t *testing.T) {
 	g.Expect(damageIn("INVALIDATING")).To(Equal(stuckIn("INVALIDATING")))
 	g.Expect(damageIn("PENDING_RERUN")).To(Equal(stuckIn("PENDING_RERUN")))
 }
+
+func TestAnExecutorThatLacksItsClaimIsKnownWhateverTheJobIsCalled(t *testing.T) {
+	m := runModel(t)
+	d := m.describe(verify.Damage{
+		Invariant: "executors-can-start",
+		Rule:      "source-missing",
+		About:     []string{"totals-exec-7", "PersistentVolumeClaim", "totals-exec-7-pvc-0"},
+	}, nil, "arm-ns")
+
+	NewWithT(t).Expect(knownAs(m.subject, "fault: "+d.key)).To(Equal("executor-claim-lost"))
+}
