@@ -54,7 +54,7 @@ Exit codes: 0 as expected, 1 not as expected, 2 bad usage or input, 3 inconclusi
 	flags.SortFlags = false
 	flags.BoolVar(&f.all, "all", false, "run the whole catalogue on one cluster")
 	flags.StringVar(&f.expect, "expect", "",
-		`"fixed" runs only the fault arm, and expects of it what a correct program does`)
+		`"fixed" expects what a correct program does, and runs only the fault arm unless you give --arm`)
 	complete(cmd, "expect", rundir.ExpectFixed)
 	f.bind(cmd)
 	return cmd
