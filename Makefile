@@ -23,8 +23,8 @@ SPARK_FLAG = $(if $(SPARK),--spark $(SPARK))
 RUN = bin/sparkgap run $(if $(CLUSTER),--cluster $(CLUSTER)) $(SPARK_FLAG) $(ARGS)
 
 .NOTPARALLEL:
-.PHONY: scenario catalog preflight build unit test test-real test-upstream test-chaos-mesh lint generate bench bench-harness \
-	bench-explore bench-reaper kind-image need-kind-image dist image clean
+.PHONY: scenario catalog preflight build unit test test-real test-upstream test-chaos-mesh test-guest lint generate bench \
+	bench-harness bench-explore bench-reaper kind-image need-kind-image dist image clean
 
 scenario: preflight build
 ifeq ($(CLUSTER),kind)
@@ -74,6 +74,12 @@ test-upstream: build
 test-chaos-mesh: build bin/tools/chaos-controller-manager
 	SPARKGAP_CHAOS_MESH_CRDS="$$(go list -C tools/chaos-mesh -m -f '{{.Dir}}' github.com/chaos-mesh/chaos-mesh)/config/crd/bases" \
 		$(GO_TEST) -tags chaosmesh -run TestChaosMesh ./test/e2e
+
+test-guest: build bin/guest/root.img
+	tools/guest/test.sh bin/guest bin/sparkgap
+
+bin/guest/root.img: tools/guest/build.sh $(shell find tools/guest/rootfs -type f)
+	tools/guest/build.sh bin/guest
 
 lint: bin/tools/golangci-lint bin/tools/actionlint
 	go vet -tags $(TAGS) ./...
