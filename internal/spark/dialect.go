@@ -50,7 +50,7 @@ type Dialect struct {
 	// Remedy names the guard's remedy that is made for these applications, if there is one.
 	Remedy string
 	// TimingFields are the parts of a status that differ between two runs with the same outcome, as a log of states
-	// does in which a brief one may be missing.
+	// does in which a brief one may be missing, or a count of submissions that were tried.
 	TimingFields []string
 	// EndingsCEL, for a dialect whose Read gives App.Endings, is a CEL expression over self with the same list as its
 	// value, in any order.

@@ -57,6 +57,7 @@ var KubeflowDialect = &Dialect{
 	RerunsOnEdit:   true,
 	CanSuspend:     true,
 	SteeringFields: []string{"suspend", "timeToLiveSeconds"},
+	TimingFields:   []string{"status.submissionAttempts"},
 	Passing: stateNames(KubeflowSucceeding, KubeflowFailing, KubeflowSubmissionFailed,
 		KubeflowPendingRerun, KubeflowInvalidating, KubeflowSuspending, KubeflowResuming),
 

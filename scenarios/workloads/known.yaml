@@ -3,7 +3,6 @@
 - {system: kubeflow, cause: "fault: says failed after new", scenario: lost-status-write}
 - {system: kubeflow, cause: "fault: runs twice, deleted-live", scenario: lost-status-write-retry}
 - {system: kubeflow, cause: "fault: says failed after SUBMITTED", scenario: stale-driver-cache}
-- {system: kubeflow, cause: "fault: two live drivers", scenario: lost-status-write}
 - {system: kubeflow, cause: "fault: says failed after RESUMING", scenario: resume-lost}
 - {system: kubeflow, cause: "race: says failed after RESUMING", scenario: resume-lost}
 - {system: kubeflow, cause: "race: says failed after new", scenario: edit-during-submit}

@@ -107,7 +107,7 @@ func TestTheSameDamageToGeneratedNamesHasOneCause(t *testing.T) {
 	g := NewWithT(t)
 	m := learnt(t, record(wrote("create", "pods", "pi-x7k-driver")), record(wrote("create", "pods", "pi-b9z-driver")))
 	cause := func(rule string, about ...string) string {
-		return m.describe(verify.Damage{Invariant: "nothing-leaked", Rule: rule, About: about}, nil, "arm-ns").key
+		return m.describe(verify.Damage{Invariant: "nothing-leaked", Rule: rule, About: about}, record()).key
 	}
 
 	first := cause("no-driver", "Pod", "pi-q2w-driver")

@@ -77,13 +77,18 @@ func stateAt(h *history.History, at time.Duration) string {
 	return latest.state
 }
 
-// courseTo returns the course of the job that had last come to a state by a time, up to that state. It returns nil if
-// none had.
-func courseTo(h *history.History, state string, by time.Duration) course {
+// upTo returns a history without what came after a time.
+func upTo(h *history.History, at time.Duration) *history.History {
+	later := func(e history.Entry) bool { return e.At > at }
+	return &history.History{Header: h.Header, Entries: slices.DeleteFunc(slices.Clone(h.Entries), later)}
+}
+
+// courseTo returns the course of the job that last came to a state, up to that state. It returns nil if none did.
+func courseTo(h *history.History, state string) course {
 	var found course
 	for _, c := range coursesIn(h) {
 		for i, s := range c {
-			if s.state == state && s.since <= by && (found == nil || s.since > found.last().since) {
+			if s.state == state && (found == nil || s.since > found.last().since) {
 				found = c[:i+1]
 			}
 		}

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
+	"github.com/sparkgap/sparkgap/internal/kube"
+	"github.com/sparkgap/sparkgap/internal/spark"
 	"github.com/sparkgap/sparkgap/verify"
 	"github.com/sparkgap/sparkgap/verify/history"
 )
@@ -70,17 +72,36 @@ func (m *model) rootDamage(found verify.Result, h *history.History) (damage, boo
 		return damage{}, false
 	}
 
+	if found.Damage[root].Rule == "two-live" {
+		root = untrueEndBefore(root, found, h)
+	}
+
 	at := found.Violations[root].At
-	d := m.describe(found.Damage[root], courseTo(h, found.Damage[root].State, at), h.Namespace)
+	d := m.describe(found.Damage[root], upTo(h, at))
 	d.at = at
 	return d, true
 }
 
-// describe takes the course of the damaged job up to the damage, which is nil if no job's owner is concerned.
-func (m *model) describe(d verify.Damage, job course, namespace string) damage {
+// untrueEndBefore returns the index of an untrue end that a job had come to before the violation with that index, or
+// else that index. A scheduler that is told of an end does right to start another run.
+func untrueEndBefore(index int, found verify.Result, h *history.History) int {
+	earlier := upTo(h, found.Violations[index].At)
+
+	for i, d := range found.Damage {
+		if job := courseTo(earlier, d.State); d.Invariant == "status-is-true" && job != nil && job.last().phase.Ended() {
+			return i
+		}
+	}
+	return index
+}
+
+// describe takes the history up to the damage.
+func (m *model) describe(d verify.Damage, h *history.History) damage {
+	job := courseTo(h, d.State) // It is nil if no job's owner is concerned.
+
 	switch {
 	case d.Invariant == "no-job-stuck", d.Invariant == "status-is-true" && job != nil && job.last().passing():
-		return stuckIn(cmp.Or(d.State, newState))
+		return stuckIn(cmp.Or(d.State, newState), hasDriver(h))
 
 	case d.Invariant == "status-is-true" && job != nil:
 		// An untrue end is told apart by where it came from, since each state has code of its own.
@@ -110,15 +131,25 @@ func (m *model) describe(d verify.Damage, job course, namespace string) damage {
 	for _, about := range d.About {
 		// A kind or a state has capitals, which an object's name cannot.
 		if len(validation.IsDNS1123Subdomain(about)) == 0 {
-			about = m.names.pattern(about, namespace)
+			about = m.names.pattern(about, h.Namespace)
 		}
 		words = append(words, about)
 	}
 	return damage{key: strings.Join(words, " "), headline: cmp.Or(headlines[d.Invariant], "The run breaks "+d.Invariant)}
 }
 
-func stuckIn(state string) damage {
+// stuckIn tells an owner that waits for its driver to go from one that has not noticed that it went.
+func stuckIn(state string, withDriver bool) damage {
+	if !withDriver {
+		state += " with no driver"
+	}
 	return damage{key: "stuck in " + state, headline: "The job stays " + state, stuck: true}
+}
+
+func hasDriver(h *history.History) bool {
+	return slices.ContainsFunc(h.Objects(), func(o history.Object) bool {
+		return o.Kind == "Pod" && kube.MetaOf(o.Body).Labels[spark.LabelRole] == spark.RoleDriver
+	})
 }
 
 // endDamage is the damage of a run that broke no invariant, and did not end as the clean runs did.
@@ -135,7 +166,7 @@ func (m *model) endDamage(differences []difference, h *history.History) damage {
 		switch end := job.last(); {
 		case m.endStates[end.state]:
 		case end.passing():
-			return stuckIn(end.state)
+			return stuckIn(end.state, hasDriver(h))
 		case end.phase.Ended():
 			return damage{key: fmt.Sprintf("says %s after %s", end.phase, job.origin()), headline: "The job ends as " + end.state}
 		default:

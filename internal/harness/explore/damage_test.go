@@ -11,11 +11,15 @@ import (
 	"github.com/sparkgap/sparkgap/verify/history"
 )
 
+func driverPod() history.Entry {
+	return object("Pod", "pi-driver", `{"metadata": {"labels": {"spark-role": "driver"}}}`)
+}
+
 // damageOf judges a job that went through those states, and broke each invariant in the last.
 func damageOf(t *testing.T, states []string, invariants ...string) damage {
 	t.Helper()
 
-	var entries []history.Entry
+	entries := []history.Entry{driverPod()}
 	for _, state := range states {
 		entries = append(entries, says(state))
 	}
@@ -39,6 +43,32 @@ func TestEachStateInWhichAJobSticksIsDamageOfItsOwn(t *testing.T) {
 	g.Expect(stuck.headline).To(Equal("The job stays PENDING_RERUN"))
 	g.Expect(damageOf(t, rerun, "status-is-true").key).To(Equal(stuck.key))
 	g.Expect(damageOf(t, invalidating, "no-job-stuck").key).NotTo(Equal(stuck.key))
+}
+
+func TestAJobThatSticksWithoutADriverIsDamageOfItsOwn(t *testing.T) {
+	gone := driverPod()
+	gone.Object.Deleted = true
+	stuck := verify.Damage{Invariant: "no-job-stuck", State: "PENDING_RERUN"}
+
+	d := runModel(t).describe(stuck, record(driverPod(), says("PENDING_RERUN"), gone))
+	NewWithT(t).Expect(d.headline).To(Equal("The job stays PENDING_RERUN with no driver"))
+}
+
+func TestAnUntrueEndExplainsOnlyASecondDriverThatCameAfterIt(t *testing.T) {
+	g, h := NewWithT(t), record(says(""), says("SUBMITTED"), says("FAILED"))
+	keyIfSecondDriverAt := func(at time.Duration) string {
+		d, _ := runModel(t).rootDamage(verify.Result{
+			Violations: []verify.Violation{{At: at}, {At: time.Hour}},
+			Damage: []verify.Damage{
+				{Invariant: "one-driver-per-job", Rule: "two-live"},
+				{Invariant: "status-is-true", Rule: "driver-runs", State: "FAILED"},
+			},
+		}, h)
+		return d.key
+	}
+
+	g.Expect(keyIfSecondDriverAt(h.Entries[1].At)).To(Equal("two live drivers"))
+	g.Expect(keyIfSecondDriverAt(time.Minute)).To(Equal("says failed after SUBMITTED"))
 }
 
 func TestAnUntrueEndGoesByTheStateThatLedToIt(t *testing.T) {
@@ -65,7 +95,7 @@ func TestWhatADamageTakesTellsCausesApartUnlessTheJobIsStuck(t *testing.T) {
 	untrue := damage{key: "says failed after new"}
 	g.Expect(cause(refusal, untrue)).To(Equal(cause(crash, untrue)))
 	g.Expect(cause(race, untrue)).NotTo(Equal(cause(crash, untrue)))
-	g.Expect(cause(race, stuckIn("PENDING_RERUN"))).To(Equal(cause(crash, stuckIn("PENDING_RERUN"))))
+	g.Expect(cause(race, stuckIn("PENDING_RERUN", true))).To(Equal(cause(crash, stuckIn("PENDING_RERUN", true))))
 }
 
 func TestASubjectThatExitsAfterAFaultIsAViolation(t *testing.T) {
@@ -81,8 +111,8 @@ func TestEndStatesAloneTellStuckStatesApart(t *testing.T) {
 		return m.requestPlans(Error500)[2].judge(operated(moves("", state)), verify.Result{Verdict: verify.Pass}).damage
 	}
 
-	g.Expect(damageIn("INVALIDATING")).To(Equal(stuckIn("INVALIDATING")))
-	g.Expect(damageIn("PENDING_RERUN")).To(Equal(stuckIn("PENDING_RERUN")))
+	g.Expect(damageIn("INVALIDATING")).To(Equal(stuckIn("INVALIDATING", false)))
+	g.Expect(damageIn("PENDING_RERUN")).To(Equal(stuckIn("PENDING_RERUN", false)))
 }
 
 func TestAnExecutorThatLacksItsClaimIsKnownWhateverTheJobIsCalled(t *testing.T) {
@@ -91,7 +121,7 @@ func TestAnExecutorThatLacksItsClaimIsKnownWhateverTheJobIsCalled(t *testing.T) 
 		Invariant: "executors-can-start",
 		Rule:      "source-missing",
 		About:     []string{"totals-exec-7", "PersistentVolumeClaim", "totals-exec-7-pvc-0"},
-	}, nil, "arm-ns")
+	}, record())
 
 	NewWithT(t).Expect(knownAs(m.subject, "fault: "+d.key)).To(Equal("executor-claim-lost"))
 }

@@ -41,12 +41,10 @@ func (m *model) refusalPlans(kind Fault) []plan {
 
 		fault := m.faultAt(Error500, w)
 		fault.Sticky = true
-		pause := quietFor(m.quiet)
-		pause.AtMost = scenario.Duration(2 * m.quiet)
 
 		p := m.plan(kind, w, fault)
 		p.slo += 2 * m.quiet
-		p.then(pause, scenario.Step{Release: faultName}, scenario.Step{Start: w.owner()})
+		p.then(m.briefPause(), scenario.Step{Release: faultName}, scenario.Step{Start: w.owner()})
 		plans = append(plans, p)
 	}
 	return plans
@@ -72,10 +70,11 @@ func (m *model) outagePlans(kind Fault) []plan {
 		givesUp := scenario.Step{Await: &scenario.Condition{Exited: owner}, AtMost: scenario.Duration(outageLength)}
 		p.then(quietFor(m.quiet), scenario.Step{Inject: nextFaultName}, start, awaitFired(nextFaultName), givesUp)
 
+		// It may still give up after the outage, while its client backs off. Its Deployment would start it again.
 		p.then(scenario.Step{Release: nextFaultName}, start)
 		for _, resource := range sortedSet(m.profiles[owner].watches) {
 			watch := &apiproxy.Match{Actor: owner, Verb: "watch", Resource: resource}
-			p.then(scenario.Step{Await: &scenario.Condition{Request: watch}, AtMost: scenario.Duration(longestBackoff)})
+			p.then(scenario.Step{Await: &scenario.Condition{Request: watch}, AtMost: scenario.Duration(longestBackoff)}, start)
 		}
 		plans = append(plans, p)
 	}

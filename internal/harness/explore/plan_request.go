@@ -40,9 +40,6 @@ func (m *model) requestPlan(kind Fault, w write) plan {
 	if m.isController(w.owner()) && mayExit {
 		p.then(m.pauseAfter(kind), scenario.Step{Start: w.owner()})
 	}
-	if m.isController(w.owner()) && kind.crashes() {
-		p.slo += m.downtime
-	}
 	return p
 }
 
@@ -78,6 +75,13 @@ func (m *model) pauseAfter(kind Fault) scenario.Step {
 	return quietFor(m.quiet)
 }
 
+// briefPause is the wait before a fault is released, if a controller may never come to rest while it lasts.
+func (m *model) briefPause() scenario.Step {
+	pause := quietFor(m.quiet)
+	pause.AtMost = scenario.Duration(2 * m.quiet)
+	return pause
+}
+
 // freezePlans keep a controller from seeing each of its own writes that it would see at all.
 func (m *model) freezePlans(kind Fault) []plan {
 	type freeze struct{ watch, after string }
@@ -105,7 +109,7 @@ func (m *model) freezePlans(kind Fault) []plan {
 		planned[f] = true
 
 		p := m.plan(kind, w, &fault)
-		p.then(quietFor(m.quiet), scenario.Step{Release: faultName})
+		p.then(m.briefPause(), scenario.Step{Release: faultName})
 		plans = append(plans, p)
 	}
 	return plans

@@ -143,12 +143,19 @@ func TestEveryFaultMakesValidScenariosWhoseControlArmIsTheWorkload(t *testing.T)
 func TestAControllerThatIsSlowToStartIsNotBlamedForThePlansRestart(t *testing.T) {
 	g, m := NewWithT(t), updateModel(t)
 	m.took[0] = 6 * time.Second // The first step starts the operator.
-	sloOf := func(name string) time.Duration { return planNamed(t, m, name).slo }
+	sloOf := func(name string) time.Duration {
+		p := planNamed(t, m, name)
+		s, err := p.scenario(p.firstScript())
+		g.Expect(err).NotTo(HaveOccurred())
+		return time.Duration(s.SLO)
+	}
 
 	m.setTimes(time.Second, 0)
 	usual := sloOf("update-error-500-pi-to-submitted")
 	g.Expect(sloOf("update-crash-before-pi-to-submitted")).To(Equal(usual + 13*time.Second))
 	g.Expect(sloOf("update-edit-while-down-pi-submitted-to-running")).To(Equal(usual + 13*time.Second))
+	g.Expect(sloOf("update-outage-pi-submitted-to-running")).To(Equal(usual + 13*time.Second))
+	g.Expect(sloOf("update-late-child-create-pods-pi-driver")).To(BeNumerically(">", usual+13*time.Second))
 
 	m = learn(m.subject, m.clean, nil)
 	m.setTimes(time.Second, 4*time.Second)
@@ -165,12 +172,19 @@ func TestThePlansStepsComeInOrder(t *testing.T) {
 		"update-refusal-pi-running-to-invalidating":      `firing of the-fault await 1s of quiet.* release the-fault start operator`,
 		"update-taint-create-pods-pi-driver":             `firing of the-fault inject the-next-fault release the-fault`,
 		"update-late-child-create-pods-pi-driver":        `inject the-next-fault start operator await 1s of quiet release the-fault`,
-		"update-outage-pi-submitted-to-running":          `inject the-next-fault start operator .* release the-next-fault start operator`,
+		"update-outage-pi-submitted-to-running":          `inject the-next-fault start operator .* release the-next-fault start .* watch .* start operator`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			NewWithT(t).Expect(fmt.Sprint(planNamed(t, m, name).allSteps())).To(MatchRegexp(steps))
 		})
 	}
+}
+
+func TestAFrozenWatchThawsEvenIfTheControllerNeverRests(t *testing.T) {
+	steps := planNamed(t, runModel(t), "run-frozen-watch-pi-to-submitted").steps
+	release := slices.IndexFunc(steps, func(s scenario.Step) bool { return s.Release == faultName })
+
+	NewWithT(t).Expect(steps[release-1].AtMost).NotTo(BeZero())
 }
 
 func TestTheSecondOfAPairGoesAtWritesThatOnlyTheRecoveryMakes(t *testing.T) {

@@ -45,7 +45,6 @@ func (m *model) downPlans(kind Fault) []plan {
 	for _, w := range m.writes {
 		if act, applies := m.actionAt(kind, w); applies && w.movesState {
 			p := m.plan(kind, w, m.faultAt(CrashAfter, w))
-			p.slo += m.downtime
 			p.act(act, m.pauseAfter(CrashAfter), scenario.Step{Start: w.owner()})
 			plans = append(plans, p)
 		}

@@ -100,7 +100,7 @@ func (p plan) scenario(with script) (*scenario.Scenario, error) {
 
 	c := s.base
 	c.Name, c.Summary, c.Steps = p.name, with.summary, with.steps
-	c.SLO = scenario.Duration(p.slo)
+	c.SLO = scenario.Duration(p.slo + p.downtime())
 	if timeout := (crowding * p.model.length).Round(time.Second); timeout > c.WaitLimit() {
 		c.Timeout = scenario.Duration(timeout)
 	}
@@ -148,6 +148,19 @@ func (p plan) faults() map[string]scenario.Fault {
 		faults[name] = fault
 	}
 	return faults
+}
+
+// downtime is what the SLO allows for a controller that the plan kills and starts again.
+func (p plan) downtime() time.Duration {
+	kills := p.kind == LateChild
+	for _, fault := range p.armed {
+		kills = kills || fault.Do == apiproxy.KillBefore || fault.Do == apiproxy.KillAfter
+	}
+
+	if kills && p.model.isController(p.write.owner()) {
+		return p.model.downtime
+	}
+	return 0
 }
 
 // persists reports whether the plan refuses a write to the end, however often it is sent.
