@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"os"
-	"path"
 	"reflect"
 	"regexp"
 	"slices"
@@ -14,7 +12,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/sparkgap/sparkgap/internal/cmdkit/exit"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
@@ -118,103 +115,4 @@ func visibleCommands(cmd *cobra.Command) []*cobra.Command {
 		}
 	}
 	return all
-}
-
-var markdownText = strings.NewReplacer("|", `\|`, "<", `\<`, "*", `\*`, "$", `\$`).Replace
-
-func commandsPage(g *WithT) string {
-	var index, sections strings.Builder
-	for _, cmd := range visibleCommands(Root())[1:] {
-		if cmd.HasAvailableSubCommands() && !cmd.HasAvailableLocalFlags() {
-			continue // It only holds others.
-		}
-		name := cmd.CommandPath()
-		fmt.Fprintf(&index, "| [`%s`](#%s) | %s |\n", name, strings.ReplaceAll(name, " ", "-"), markdownText(cmd.Short))
-		fmt.Fprintf(&sections, "\n## %s\n\n", name)
-		if cmd.DisableFlagParsing {
-			fmt.Fprintf(&sections, "```text\n%s\n```\n", strings.TrimSpace(helpOf(g, cmd)))
-			continue
-		}
-		fmt.Fprintf(&sections, "`%s`\n\n%s\n\n```sh\n%s\n```\n", cmd.UseLine(), markdownText(cmp.Or(cmd.Long, cmd.Short+".")),
-			regexp.MustCompile(`(?m)^  `).ReplaceAllString(cmd.Example, ""))
-		if cmd.HasAvailableLocalFlags() {
-			sections.WriteString("\n| Flag | Default | Meaning |\n|---|---|---|\n")
-			cmd.LocalFlags().VisitAll(func(f *pflag.Flag) { sections.WriteString(flagRow(f)) })
-		}
-	}
-	return "# Commands\n\n| Command | Does |\n|---|---|\n" + index.String() + `
-| Exit code | Meaning |
-|---|---|
-| 0 | Everything came out as expected |
-| 1 | Something did not, or diagnose or explore found something wrong |
-| 2 | Bad usage or input |
-| 3 | Inconclusive: set-up failed, a fault never fired, or everything was skipped |
-` + sections.String()
-}
-
-func flagRow(f *pflag.Flag) string {
-	if f.Hidden {
-		return ""
-	}
-	value, usage := pflag.UnquoteUsage(f)
-	name := strings.TrimSpace("--" + f.Name + " " + value)
-	if f.Shorthand != "" {
-		name = "-" + f.Shorthand + ", " + name
-	}
-	fallback := "`" + strings.Trim(f.DefValue, "[]") + "`"
-	switch {
-	case f.Name == "cluster": // Its default is that of the platform that runs this test.
-		fallback = "`local` on Linux, else `kind`"
-	case slices.Contains([]string{"", "0", "0s", "false", "[]"}, f.DefValue):
-		fallback = ""
-	}
-	return fmt.Sprintf("| `%s` | %s | %s |\n", name, fallback, markdownText(usage))
-}
-
-func catalogPage(g *WithT) string {
-	all, err := scenario.LoadAll(scenario.Names())
-	g.Expect(err).NotTo(HaveOccurred())
-	var index, sections strings.Builder
-	for _, s := range all {
-		var links, arms []string
-		for _, url := range s.Upstream {
-			links = append(links, fmt.Sprintf("[%s](%s)", upstreamTitle(url), url))
-		}
-		fmt.Fprintf(&sections, "\n## %s\n\n%s\n\n", s.Name, markdownText(strings.TrimSpace(s.Summary+" "+s.Notes)))
-		if s.Only != nil && len(s.Only.Clusters) > 0 {
-			fmt.Fprintf(&sections, "It needs `--cluster %s`: %s.\n\n", strings.Join(s.Only.Clusters, "` or `"), markdownText(s.Only.Because))
-		}
-		sections.WriteString("| Arm | Uses | Violates |\n|---|---|---|\n")
-		for _, name := range s.ArmNames() {
-			arm, shown := s.Arms[name], name
-			if len(arm.Violates) > 0 {
-				shown = "**" + name + "**"
-			}
-			arms = append(arms, shown)
-			fmt.Fprintf(&sections, "| `%s` | %s | %s |\n", name, strings.Join(arm.Use, ", "), cmp.Or(strings.Join(arm.Violates, ", "), "nothing"))
-		}
-		fmt.Fprintf(&sections, "\nSLO %s. [The scenario](../scenarios/catalog/%s.yaml).\n", s.SLO, s.Name)
-		fmt.Fprintf(&index, "| %s [More](#%s) | %s | `sparkgap run %[2]s` | %[4]s |\n",
-			markdownText(s.Summary), s.Name, strings.Join(links, ", "), strings.Join(arms, ", "))
-	}
-	return `# The catalogue
-
-An arm in **bold** is expected to violate an [invariant](scenarios.md#invariants), so a known bug passes while it
-reproduces. The Kubeflow operator is the real one. The Apache operator and Kyuubi are [models](models.md), and
-spark-submit is [fakesubmit](fakesubmit.md), unless you ask for [the real programs](real-programs.md).
-
-| What happens | Upstream | Command | Arms |
-|---|---|---|---|
-` + index.String() + sections.String()
-}
-
-func upstreamTitle(url string) string {
-	parts := strings.Split(strings.TrimPrefix(url, "https://"), "/")
-	switch {
-	case parts[0] == "github.com" && len(parts) == 5:
-		return parts[2] + "#" + parts[4]
-	case parts[0] == "issues.apache.org":
-		return path.Base(url)
-	}
-	return parts[0]
 }
