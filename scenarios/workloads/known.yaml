@@ -17,9 +17,12 @@
 - {system: apache, cause: "fault: says failed after new", scenario: apache-lost-reply}
 
 - {system: kyuubi, cause: "fault: driver never starts", scenario: kyuubi-crash}
+- {system: kyuubi, cause: "fault: driver is left wedged", scenario: kyuubi-lost-reply}
+- {system: kyuubi, cause: "fault: says failed after RUNNING", scenario: kyuubi-api-outage}
 - {system: kyuubi, cause: "fault: says succeeded after PENDING", scenario: kyuubi-api-outage}
 - {system: kyuubi, cause: "fault: says succeeded after RUNNING", scenario: kyuubi-api-outage}
 
 - {cause: "fault: driver never starts", scenario: crash-after-pod}
+- {cause: "fault: driver is left wedged", scenario: crash-after-pod}
 - {cause: "fault: two live drivers", scenario: resubmit-duplicate}
 - {cause: "fault: executor never starts, source-missing", scenario: executor-claim-lost}

@@ -113,6 +113,8 @@ func (m *model) describe(d verify.Damage, h *history.History) damage {
 
 	case d.Invariant == "no-pod-wedged" && d.Rule == "still-terminating":
 		return damage{key: "driver stays terminating", headline: "A driver stays Terminating"}
+	case d.Invariant == "no-pod-wedged" && job != nil && job.last().phase.Ended():
+		return damage{key: "driver is left wedged", headline: "The job ends and leaves a driver that never starts"}
 	case d.Invariant == "no-pod-wedged":
 		return damage{key: "driver never starts", headline: "A driver never starts"}
 	case d.Invariant == "executors-can-start":

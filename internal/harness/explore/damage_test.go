@@ -85,6 +85,11 @@ func TestAWedgedDriverExplainsWhatFollowsFromIt(t *testing.T) {
 	NewWithT(t).Expect(d.headline).To(Equal("A driver never starts"))
 }
 
+func TestAWedgedDriverThatItsEndedJobLeavesIsDamageOfItsOwn(t *testing.T) {
+	waiting, ended := damageOf(t, []string{"SUBMITTED"}, "no-pod-wedged"), damageOf(t, []string{"FAILED"}, "no-pod-wedged")
+	NewWithT(t).Expect(ended.key).NotTo(Equal(waiting.key))
+}
+
 func TestWhatADamageTakesTellsCausesApartUnlessTheJobIsStuck(t *testing.T) {
 	g, m := NewWithT(t), runModel(t)
 	cause := func(p plan, d damage) string {

@@ -180,6 +180,18 @@ func TestThePlansStepsComeInOrder(t *testing.T) {
 	}
 }
 
+func TestAnOutageChangesReadinessOnlyIfThatNeedsTheAPIServer(t *testing.T) {
+	g := NewWithT(t)
+	ready := history.Entry{Process: &history.Process{Actor: "operator", State: history.Ready}}
+	actorIfReadyAt := func(index int) scenario.Actor {
+		h := record(slices.Insert(operated(submits("")).Entries, index, ready)...)
+		return planNamed(t, workloadModel(t, "run", h, h), "run-outage-pi-submitted-to-running").actors()["operator"]
+	}
+
+	g.Expect(actorIfReadyAt(0).Ready).To(BeNil(), "before its watch")
+	g.Expect(actorIfReadyAt(1).Ready).NotTo(BeNil(), "after its watch")
+}
+
 func TestAFrozenWatchThawsEvenIfTheControllerNeverRests(t *testing.T) {
 	steps := planNamed(t, runModel(t), "run-frozen-watch-pi-to-submitted").steps
 	release := slices.IndexFunc(steps, func(s scenario.Step) bool { return s.Release == faultName })

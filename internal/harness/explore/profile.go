@@ -15,8 +15,10 @@ type profile struct {
 	// driver watches only afterwards.
 	controller bool
 	// ready is a controller's first list or watch, unless the runner knows when it is ready.
-	ready   *apiproxy.Match
-	watches []string
+	ready *apiproxy.Match
+	// readyUnasked is set if it is ready before it has listed or watched anything, as a server can be.
+	readyUnasked bool
+	watches      []string
 }
 
 func profileOf(actor string, h *history.History) profile {
@@ -30,6 +32,7 @@ func profileOf(actor string, h *history.History) profile {
 		if process := e.Process; process != nil && process.Actor == actor {
 			p.exits = process.State == history.Exited
 			readinessKnown = readinessKnown || process.State == history.Ready
+			p.readyUnasked = p.readyUnasked || process.State == history.Ready && firstRead == nil
 		}
 
 		r := e.Request

@@ -127,12 +127,13 @@ func (p plan) scenario(with script) (*scenario.Scenario, error) {
 func (p plan) actors() map[string]scenario.Actor {
 	actors := maps.Clone(p.model.subject.base.Actors)
 	for name, actor := range actors {
-		if ready := p.model.profiles[name].ready; ready != nil {
-			actor.Ready = ready
+		profile := p.model.profiles[name]
+		if profile.ready != nil {
+			actor.Ready = profile.ready
 		}
 
 		// In an outage no watch is accepted, so any request will have to do.
-		if p.kind == Outage && name == p.write.owner() {
+		if p.kind == Outage && name == p.write.owner() && !profile.readyUnasked {
 			actor.Ready = &apiproxy.Match{Actor: name}
 		}
 		actors[name] = actor

@@ -118,6 +118,9 @@ func (u *user) isAheadOfStore(ctx context.Context, current batch) bool {
 // cancel records the reply as a message, with the state that the batch then has.
 func (u *user) cancel(ctx context.Context, before batch) error {
 	reply, err := u.client.cancel(ctx, u.id)
+	if failure, answered := errors.AsType[*replyError](err); answered && failure.code == http.StatusInternalServerError {
+		reply, err = cancellation{Message: failure.Error()}, nil // The server could not reach Kubernetes, say.
+	}
 	if err != nil {
 		return err
 	}

@@ -134,6 +134,16 @@ func TestARefusedBatchBreaksTheExperiment(t *testing.T) {
 	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("with 500: classname is a required parameter")))
 }
 
+func TestACancelThatFailsInTheServerIsRecordedAsRefused(t *testing.T) {
+	t.Parallel()
+	g, c := NewWithT(t), newConversation("PENDING")
+	failure := exchange{deleteBatch, http.StatusInternalServerError, "cannot list pods"}
+
+	g.Expect(c.serve(t, serving, noSuchBatch, accepted, failure, says("PENDING"))).To(Succeed())
+
+	g.Expect(c.owners[1].Message).To(And(HavePrefix("the cancel was refused"), HaveSuffix("cannot list pods")))
+}
+
 func TestACancelIsSentOnceAndItsReplyRecorded(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
