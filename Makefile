@@ -51,12 +51,15 @@ unit:
 	CGO_ENABLED=$(if $(RACE),1,0) $(filter-out -count=1,$(GO_TEST)) $(RACE) -tags unit $$(go list ./... | grep -v -e /test/ -e /examples/)
 
 CLUSTER_PACKAGES = $(filter-out ./test/% ./examples/%,$(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build !unit' .))))
-# The suites under test/ hold SLOs against the clock, so each has the machine to itself.
+# These go first, so that they do not end their stage alone.
+SLOW_PACKAGES = ./internal/systems/modeltest/ ./clusters/existing/ ./internal/guard/ ./internal/bench/ ./clusters/local/
+# The tests mostly wait, so three run at once. More would starve those that hold an SLO against the clock.
 test: CLUSTER := local
 test: preflight build unit bin/tools/helm bin/tools/kubectl
 	bin/sparkgap fetch lost-status-write
-	$(GO_TEST) $(CLUSTER_PACKAGES) ./examples/...
-	$(GO_TEST) -p 1 ./test/...
+	$(GO_TEST) -p 3 $(SLOW_PACKAGES) $(CLUSTER_PACKAGES) ./examples/...
+	$(GO_TEST) -p 2 -parallel 3 -skip '^TestE2E$$' ./test/...
+	go tool ginkgo --procs=3 --vet=off --ldflags='-s -w' --timeout=30m ./test/e2e -- -test.run='^TestE2E$$'
 
 # The tests in files that are tagged real. Those whose names end in OnKind need a node image. The slowest package
 # goes first.

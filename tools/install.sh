@@ -30,7 +30,7 @@ case $name in
   golangci-lint) from_conda golangci-lint==2.12.2 || from_go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2 ;;
   actionlint) from_conda --no-deps actionlint==1.7.12 || from_go github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 ;;
   helm) from_conda kubernetes-helm==4.2.0 || from_go helm.sh/helm/v4/cmd/helm@v4.2.1 ;;
-  kubectl) from_conda kubernetes-client==$kubernetes || from_release kubectl ;;
+  kubectl) from_conda kubernetes-client==$kubernetes || from_module kubectl k8s.io/kubernetes/cmd/kubectl ;;
   kubeadm)
     from_conda kubernetes-server==$kubernetes kubernetes-client==$kubernetes ||
       from_release kubeadm kubelet kubectl kube-apiserver kube-controller-manager kube-scheduler

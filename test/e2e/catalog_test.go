@@ -11,7 +11,7 @@ import (
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
 )
 
-var _ = Describe("The catalogue on the local cluster", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The catalogue on the local cluster", longest, Ordered, ContinueOnFailure, func() {
 	var all outcome
 	BeforeAll(func() { all = run(GinkgoT(), "--all") })
 

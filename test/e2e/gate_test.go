@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-var _ = Describe("A pull-request gate", func() {
+var _ = Describe("A pull-request gate", long, func() {
 	It("fails on the Apache model's defect and passes once that is corrected, with valid JUnit", func() {
 		t := GinkgoT()
 		junit := filepath.Join(t.TempDir(), "junit.xml")

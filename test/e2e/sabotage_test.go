@@ -31,7 +31,7 @@ func withoutRemedy(name string) *scenario.Scenario {
 }
 
 // One cluster serves all of these, since most of their time is spent waiting.
-var _ = Describe("Sabotage", Ordered, ContinueOnFailure, func() {
+var _ = Describe("Sabotage", longPatient, Ordered, ContinueOnFailure, func() {
 	var all outcome
 	var switchedOff []*scenario.Scenario
 	actor := func(name, fields string) string {

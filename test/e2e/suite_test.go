@@ -10,8 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sparkgap/sparkgap/internal/harness/rundir"
 	"github.com/sparkgap/sparkgap/internal/harness/scenario"
@@ -24,6 +26,7 @@ func TestMain(m *testing.M) {
 		fmt.Println(runBadRemedy(os.Args[1], os.Args[2]))
 		os.Exit(1)
 	}
+	log.SetLogger(logr.Discard()) // Chaos Mesh's validation logs through controller-runtime.
 	SetDefaultEventuallyTimeout(3 * time.Minute)
 	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 	testenv.Main(m)
@@ -37,6 +40,14 @@ func TestE2E(t *testing.T) {
 // patientSLO is for runs whose speed is not under test. It is the shortest SLO with which an arm survives the longest
 // stall of the harness that any does. With the 5s of crash-after-pod, a stall of little over a second spoils it.
 const patientSLO = "--slo=20s"
+
+// The longest specs go first, so that they do not end the suite alone. The catalogue needs all the CPUs at its start, so
+// those that start beside it have a patient SLO.
+const (
+	longest     = SpecPriority(3)
+	longPatient = SpecPriority(2)
+	long        = SpecPriority(1)
+)
 
 // T is what testing.T and GinkgoT have in common.
 type T interface {

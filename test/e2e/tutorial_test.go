@@ -15,7 +15,7 @@ import (
 
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
-var _ = Describe("The tutorial", func() {
+var _ = Describe("The tutorial", long, func() {
 	It("can be followed to its end", func() {
 		t := GinkgoT()
 		page, err := os.ReadFile("../../docs/tutorial.md")

@@ -14,7 +14,7 @@ import (
 )
 
 // These are scenarios on which it is the harness that could go wrong. They share one cluster.
-var _ = Describe("The harness", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The harness", longPatient, Ordered, ContinueOnFailure, func() {
 	var all outcome
 	BeforeAll(func() {
 		files, err := filepath.Glob("testdata/verdicts/*.yaml")
