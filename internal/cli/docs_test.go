@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -81,6 +82,21 @@ func TestTheScenarioManualParsesAndIsComplete(t *testing.T) {
 	}
 	missing := slices.DeleteFunc(words, func(word string) bool { return strings.Contains(string(page), "`"+word+"`") })
 	g.Expect(missing).To(BeEmpty(), "describe these in docs/scenarios.md")
+}
+
+func TestEachFindingsFileIsValidAndInTheTable(t *testing.T) {
+	g := NewWithT(t)
+	page, err := os.ReadFile(manual + "findings.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	files, err := filepath.Glob("../../scenarios/findings/*/*.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(scenario.LoadAll(files)).NotTo(BeEmpty())
+
+	var linked []string
+	for _, link := range regexp.MustCompile(`\.\./scenarios/findings/\S+\.yaml`).FindAllString(string(page), -1) {
+		linked = append(linked, "../"+link)
+	}
+	g.Expect(linked).To(ConsistOf(files))
 }
 
 func formatKeys(t reflect.Type) (keys []string) {

@@ -12,12 +12,18 @@
 - {system: kubeflow, cause: "race: edit is lost", scenario: edit-while-down}
 - {system: kubeflow, cause: "stuck in PENDING_RERUN", scenario: lost-rerun-status}
 - {system: kubeflow, cause: "stuck in INVALIDATING", scenario: edit-delete-refused}
+- {system: kubeflow, cause: "stuck in INVALIDATING with no driver", scenario: edit-delete-refused}
+- {system: kubeflow, cause: "stuck in PENDING_RERUN with no driver", scenario: edit-strands-rerun}
+- {system: kubeflow, cause: "race: runs twice, after-success", scenario: suspend-after-success}
+- {system: kubeflow, cause: "while-down: runs twice, after-success", scenario: suspend-after-success}
+- {system: kubeflow, cause: "fault: two live drivers", scenario: schedule-runs-twice}
 
 - {system: apache, cause: "node: says DriverRequested", scenario: disk-pressure-before-start}
 - {system: apache, cause: "fault: says failed after new", scenario: apache-lost-reply}
 
 - {system: kyuubi, cause: "fault: driver never starts", scenario: kyuubi-crash}
 - {system: kyuubi, cause: "fault: driver is left wedged", scenario: kyuubi-lost-reply}
+- {system: kyuubi, cause: "fault: says failed after PENDING", scenario: kyuubi-api-outage}
 - {system: kyuubi, cause: "fault: says failed after RUNNING", scenario: kyuubi-api-outage}
 - {system: kyuubi, cause: "fault: says succeeded after PENDING", scenario: kyuubi-api-outage}
 - {system: kyuubi, cause: "fault: says succeeded after RUNNING", scenario: kyuubi-api-outage}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -26,6 +27,14 @@ func TestRealSpark(t *testing.T) {
 		g.Expect(o).To(exitWith(0))
 		g.Expect(o.saved(t, names[0]).Result.Environment.Parts).To(ContainElement(rundir.Part{Name: "spark-submit", Version: version, Note: "unmodified"}))
 	}
+}
+
+func TestTheKubeflowFindingsOutsideTheCatalogue(t *testing.T) {
+	g := NewWithT(t)
+	files, err := filepath.Glob("../../scenarios/findings/kubeflow/*.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+
+	g.Expect(run(t, files...)).To(exitWith(0, fmt.Sprintf("%d as expected", len(files))))
 }
 
 // driverStatus is what the two clusters must agree on.

@@ -1,7 +1,7 @@
 //go:build upstream
 
-// Package upstream_test runs the catalogue on the real Apache operator and the real Kyuubi, whichever builds the
-// environment names. docs/real-programs.md describes the variables.
+// Package upstream_test runs the catalogue and the other findings on the real Apache operator and the real Kyuubi,
+// whichever builds the environment names. docs/real-programs.md describes the variables.
 package upstream_test
 
 import (
@@ -66,7 +66,8 @@ func (s subject) test(t *testing.T) {
 	catalogue, err := scenario.LoadAll(scenario.Names())
 	g.Expect(err).NotTo(HaveOccurred())
 
-	var names []string
+	names, err := filepath.Glob(filepath.Join("../../scenarios/findings", s.system, "*.yaml"))
+	g.Expect(err).NotTo(HaveOccurred())
 	for _, entry := range catalogue {
 		if slices.Contains(scenario.Systems(entry), s.system) {
 			names = append(names, entry.Name)
