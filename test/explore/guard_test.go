@@ -11,6 +11,7 @@ import (
 )
 
 func TestNoFaultAtItsOwnWritesMakesTheGuardActWrongly(t *testing.T) {
+	t.Parallel()
 	g := NewWithT(t)
 	s, err := scenario.Load("testdata/guard.yaml")
 	g.Expect(err).NotTo(HaveOccurred())
